@@ -1,0 +1,80 @@
+"""Reads the sound of any audio or video file."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+
+from rtinv.audio.channels import MOST_CHANNELS, Mixer, channel_columns
+from rtinv.audio.resample import checked_rate, resampled
+from rtinv.errors import RtinvError
+from rtinv.files import require_file
+
+
+class AudioFile:
+    """An open file's first audio track, or one `channel` of it, from 1. Any fault raises `RtinvError`."""
+
+    def __init__(self, path: Path, channel: int | None = None) -> None:
+        require_file(path)
+        self.path = path
+        try:
+            # By absolute path, so that FFmpeg takes no name for a URL.
+            self._container = av.open(str(path.absolute()), metadata_errors="replace")
+        except av.FFmpegError as error:
+            cause = "is empty" if path.is_file() and not path.stat().st_size else f"is not audio: {error.strerror}"
+            raise RtinvError(f"{path} {cause}") from error
+        try:
+            self._frames = self._decoded()
+            self._first = next(self._frames, None)
+            if self._first is None:
+                raise RtinvError(f"{path} holds no sound")
+            self.rate, self._columns = self._checked(self._first, channel)
+        except RtinvError:
+            self.close()
+            raise
+
+    def _decoded(self) -> Iterator[av.AudioFrame]:
+        if not self._container.streams.audio:
+            raise RtinvError(f"{self.path} has no audio track")
+        try:
+            yield from self._container.decode(audio=0)
+        except av.FFmpegError as error:
+            raise RtinvError(f"{self.path} is damaged or cut short: {error.strerror}") from error
+
+    def _checked(self, frame: av.AudioFrame, channel: int | None) -> tuple[int, slice]:
+        channels = frame.layout.nb_channels
+        try:
+            if channels > MOST_CHANNELS:
+                raise RtinvError(f"it has {channels} channels, and the limit is {MOST_CHANNELS}")
+            return checked_rate(frame.sample_rate), channel_columns(channel, channels)
+        except RtinvError as error:
+            raise RtinvError(f"{self.path}: {error}") from error
+
+    def blocks(self, size: int) -> Iterator[np.ndarray]:
+        """The sound, once through, as float32 (size, channels); the last block may be shorter."""
+        converter = av.AudioResampler("flt", frame_size=size)
+        for frame in chain([self._first], self._frames, [None]):
+            try:
+                blocks = converter.resample(frame)
+            except (ValueError, av.FFmpegError) as error:
+                raise RtinvError(f"{self.path} changes its rate or channels midway; convert it first") from error
+            for block in blocks:
+                yield block.to_ndarray().reshape(block.samples, -1)[:, self._columns]
+
+    def close(self) -> None:
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def read_audio(path: Path, channel: int | None = None) -> np.ndarray:
+    """A whole file as mono 16 kHz float32, exactly as a stream's front end hears it."""
+    with AudioFile(path, channel) as file:
+        return resampled(Mixer(file.rate).mono(np.concatenate(list(file.blocks(file.rate)))), file.rate)

@@ -1,0 +1,35 @@
+"""What a live run needs of its sound."""
+
+from collections.abc import Generator
+from threading import Event
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rtinv.errors import RtinvError
+
+BLOCK_MS = 2.5  # divides the 12.5 ms of half a window, so that no frame waits for the rest of a block
+LONGEST_BLOCK_MS = 500
+
+
+class Block(NamedTuple):
+    samples: np.ndarray  # (n,) or (n, channels)
+    position: int  # of the first sample, from the source's start; a jump means lost samples
+    captured: float  # the Unix time at which that sample was sound
+
+
+class Source(Protocol):
+    name: str
+    rate: int
+    lead_in_s: float  # how long subscribers get to connect first; none where sound does not wait
+
+    def blocks(self, stop: Event) -> Generator[Block, None, None]:
+        """Blocks as they come, until the sound ends or `stop` is set."""
+
+    def close(self) -> None: ...
+
+
+def block_samples(block_ms: float, rate: int) -> int:
+    if not 0 < block_ms <= LONGEST_BLOCK_MS:
+        raise RtinvError(f"the block must be above 0 and at most {LONGEST_BLOCK_MS} ms, not {block_ms:g}")
+    return max(1, round(block_ms * rate / 1000))

@@ -1,0 +1,67 @@
+"""The `rtinv` command. Each command is a module with `configure(parser)` and `run(arguments)`."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import NamedTuple, NoReturn
+
+from rtinv.errors import RtinvError
+
+
+class Command(NamedTuple):
+    summary: str
+    extra: str | None = None  # that it needs installed
+
+
+COMMANDS = {
+    "demo": Command("play the bundled sample and draw its tongue; needs no microphone"),
+    "live": Command("publish tongue contours from a microphone, a file or a pipe"),
+    "listen": Command("print the frames that an engine publishes"),
+    "devices": Command("list the audio inputs"),
+    "info": Command("describe the bundled model, or any rtinv file"),
+    "invert": Command("write the contours of files and folders"),
+    "bundle": Command("build the bundled model from speech with TextGrids", "train"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="rtinv: %(message)s")
+    try:
+        arguments = _parse(sys.argv[1:] if words is None else words)
+        return arguments.run(arguments) or 0
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (RtinvError, OSError) as error:
+        print("rtinv:", *str(error).splitlines(), file=sys.stderr)
+        return 1
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="rtinv", description="Shows a speaker their own tongue, live, from a microphone alone.")
+    if "--version" in words:  # reading the metadata is slow
+        parser.add_argument("--version", action="version", version=f"rtinv {metadata.version('rtinv')}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, (summary, extra) in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if words and words[0] == name:  # only this one is imported
+            try:
+                module = import_module(f"rtinv.cli.{name}")
+            except ModuleNotFoundError as error:
+                if extra is None:
+                    raise
+                remedy = f'in a clone of rtinv, run: pip install ".[{extra}]"'
+                raise RtinvError(f"`rtinv {name}` needs {error.name}; {remedy}") from error
+            module.configure(subparser)
+            subparser.set_defaults(run=module.run)
+    return parser.parse_args(words)

@@ -1,0 +1,1 @@
+"""From 16 kHz samples to what the network hears."""

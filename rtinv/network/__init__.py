@@ -1,0 +1,1 @@
+"""The chunked Bi-LSTM, on int8 weights."""

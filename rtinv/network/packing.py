@@ -1,0 +1,150 @@
+"""Turns float weights into a `Network`: lays out a frame's record, and packs the weights in the order they are read."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rtinv.features.mfcc import FIRST_FEATURE
+from rtinv.network.layers import BIAS, DENSE, Workspace
+from rtinv.network.products import GROUP, PANEL, TILE_ROWS, interleaved, quantised
+from rtinv.network.shape import Shape
+from rtinv.network.step import ABSENT, PLAN, Network
+
+_CELLS = 16  # an LSTM is padded with idle cells to whole vectors
+_LINE, _HUGE_PAGE = 64, 2 << 20
+_LINEAR, _RELU = float(np.finfo(np.float32).min), 0.0  # as a layer's floor
+
+Tensors = Mapping[str, np.ndarray]
+Linear = tuple[np.ndarray, np.ndarray]  # weight and bias
+
+
+def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: np.ndarray) -> Network:
+    """`tensors` must have the shapes that `shape.tensors` gives. The network's contours come out in mm."""
+    packer = _Packer(tensors)
+    forward, backward = _round_up(shape.forward, _CELLS), _round_up(shape.backward, _CELLS)
+
+    def side_by_side(weight: np.ndarray) -> np.ndarray:
+        """Spread a weight's inputs over a layer's two outputs, as they lie in the record."""
+        return np.hstack([_padded(weight[:, : shape.forward], len(weight), forward), weight[:, shape.forward :]])
+
+    packer.reserve(FIRST_FEATURE + tensors["input.weight"].shape[1] + GROUP)
+    layer1, layer2 = packer.reserve(forward + backward), packer.reserve(forward + backward)
+    kept1, kept2, passing = (packer.reserve(4 * width) for width in (backward, backward, max(forward, backward)))
+    plan = np.zeros(1, PLAN)
+
+    heard = packer.reserve(shape.input)
+    plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, floor=_RELU)
+    project = packer.dense(packer.projection("forward1"), heard, passing)
+    plan["forward1"] = packer.lstm("forward1", project, layer1, passing)
+    project = packer.dense(packer.projection("backward1"), heard, kept1)
+    plan["backward1"] = packer.lstm("backward1", project, layer1 + forward, passing)
+
+    weight, bias = packer.projection("backward2")
+    plan["backward2_from_forward1"] = packer.dense((weight[:, : shape.forward], bias), layer1, kept2)
+    project = packer.dense((weight[:, shape.forward :], None), layer1 + forward, passing, base=kept2)
+    plan["backward2"] = packer.lstm("backward2", project, layer2 + forward, passing)
+    weight, bias = packer.projection("forward2")
+    project = packer.dense((side_by_side(weight), bias), layer1, passing)
+    plan["forward2"] = packer.lstm("forward2", project, layer2, passing)
+
+    trunk = [packer.linear(f"dense.{i}") for i in range(len(shape.dense))]
+    contour = [packer.linear(name) for name in ("contour", *(f"decoder.{i}" for i in range(len(shape.decoder))))]
+    contour[-1] = contour_sd[:, None] * contour[-1][0], contour_sd * contour[-1][1] + contour_mean
+    # The heads read the same values, so they are one layer, with the contour's code or coordinates last.
+    extra = {name: packer.linear(name) for name in ("speech", "phone") if f"{name}.bias" in tensors}
+    weights, biases = zip(*extra.values(), contour[0], strict=True)
+    layers = [*trunk, (np.vstack(weights), np.hstack(biases)), *contour[1:]]
+    layers[0] = side_by_side(layers[0][0]), layers[0][1]
+
+    head, source = [], layer2
+    plan["speech"] = plan["phone"] = ABSENT
+    for i, layer in enumerate(layers):
+        target = packer.reserve(len(layer[1]) + GROUP)
+        head.append(packer.dense(layer, source, target, floor=_LINEAR if i in (len(trunk), len(layers) - 1) else _RELU))
+        source = target
+        for name, (_, bias) in extra.items() if i == len(trunk) else ():
+            plan[name], source = source, source + len(bias)
+    plan["contour"], plan["phones"], plan["columns"] = source, len(tensors.get("phone.bias", ())), packer.columns
+    return Network(plan, np.array(head, DENSE), packer.weights())
+
+
+def new_workspace(network: Network, records: int) -> Workspace:
+    columns = int(network.plan["columns"][0])  # no layer is wider than the record that holds it
+    return Workspace(
+        _aligned(np.zeros(records * columns + _LINE, np.float32), _LINE)[: records * columns].reshape(records, columns),
+        np.zeros(TILE_ROWS * columns, np.uint8),
+        _aligned(np.zeros(TILE_ROWS * columns + _LINE, np.int32), _LINE),
+        np.zeros((TILE_ROWS, 2), np.float32),
+    )
+
+
+class _Packer:
+    def __init__(self, tensors: Tensors) -> None:
+        self.columns = 0
+        self._tensors = tensors
+        self._words: list[np.ndarray] = []
+
+    def reserve(self, width: int) -> int:
+        """The first of `width` new columns of the record."""
+        first, self.columns = self.columns, self.columns + _round_up(width, max(PANEL, _CELLS))
+        return first
+
+    def linear(self, name: str) -> Linear:
+        return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+
+    def projection(self, lstm: str) -> Linear:
+        bias = self._tensors[f"{lstm}.bias_ih_l0"] + self._tensors[f"{lstm}.bias_hh_l0"]
+        return _padded_gates(self._tensors[f"{lstm}.weight_ih_l0"]), _padded_gates(bias[:, None])[:, 0]
+
+    def dense(
+        self,
+        linear: tuple[np.ndarray, np.ndarray | None],
+        source: int,
+        target: int,
+        *,
+        base: int = BIAS,
+        floor: float = _LINEAR,
+    ) -> np.ndarray:
+        """Pack a layer that adds its bias or, if it has none, the columns from `base`."""
+        weight, bias = linear
+        outputs, inputs = _round_up(len(weight), PANEL), _round_up(weight.shape[1], GROUP)
+        codes, scale = quantised(_padded(weight, outputs, inputs))
+        floats = [scale, scale * codes.sum(1, dtype=np.int32)]
+        if bias is not None:
+            floats.append(np.pad(bias, (0, outputs - len(bias))))
+        offset = sum(map(len, self._words))
+        self._words += [interleaved(codes), np.concatenate(floats, dtype=np.float32).view(np.int32)]
+        return np.array((offset, inputs, outputs, source, base, target, floor), DENSE)
+
+    def lstm(self, name: str, project: np.ndarray, output: int, gates: int) -> tuple[np.ndarray, np.ndarray, int]:
+        weight = _padded_gates(self._tensors[f"{name}.weight_hh_l0"])
+        return (
+            project,
+            self.dense((weight, None), output, gates, base=int(project["target"])),
+            self.reserve(len(weight) // 4),
+        )
+
+    def weights(self) -> np.ndarray:
+        # NumPy asks Linux for huge pages from 4 MB up, which spares a cold step a thousand page-table walks.
+        words = sum(map(len, self._words))
+        buffer = _aligned(np.empty(words + 2 * _HUGE_PAGE // 4, np.int32), _HUGE_PAGE)[:words]
+        return np.concatenate(self._words, out=buffer).view(np.float32)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def _padded(weight: np.ndarray, outputs: int, inputs: int) -> np.ndarray:
+    padded = np.zeros((outputs, inputs), np.float32)
+    padded[: len(weight), : weight.shape[1]] = weight
+    return padded
+
+
+def _padded_gates(weight: np.ndarray) -> np.ndarray:
+    cells = _round_up(len(weight) // 4, _CELLS)
+    return np.vstack([_padded(gate, cells, weight.shape[1]) for gate in np.split(weight, 4)])
+
+
+def _aligned(array: np.ndarray, boundary: int) -> np.ndarray:
+    return array[-array.ctypes.data % boundary // array.itemsize :]

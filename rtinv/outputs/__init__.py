@@ -1,0 +1,1 @@
+"""Where contours go out: one file for each sink or format."""

@@ -1,0 +1,38 @@
+"""Publishes frames on a ZeroMQ PUB socket, which drops what a stalled subscriber cannot take and never blocks."""
+
+import zmq
+
+from rtinv.errors import RtinvError
+from rtinv.frames import Frames
+from rtinv.wire import DEFAULT_ADDRESS, encode, new_stream_id
+
+_LINGER_MS = 500  # for the last frames to leave
+_LARGEST_SUBSCRIPTION_BYTES = 4096
+
+
+class Publisher:
+    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
+        self.stream_id = new_stream_id()
+        self._context = zmq.Context()  # its own, since only ending a context waits for the last frames
+        self._socket = self._context.socket(zmq.PUB)
+        self._socket.linger, self._socket.maxmsgsize = _LINGER_MS, _LARGEST_SUBSCRIPTION_BYTES
+        try:
+            if (port := address.rpartition(":")[2]).isdecimal() and int(port) > 65535:  # ZeroMQ would wrap it round
+                raise zmq.ZMQError(zmq.EINVAL)
+            self._socket.bind(address.replace("//localhost:", "//127.0.0.1:"))  # bind resolves no names
+        except zmq.ZMQError as error:
+            self.close()
+            taken = error.errno == zmq.EADDRINUSE
+            remedy = (
+                "stop the other program or choose another port" if taken else f"an address is like {DEFAULT_ADDRESS}"
+            )
+            raise RtinvError(f"cannot publish on {address}: {zmq.strerror(error.errno or 0)}; {remedy}") from error
+        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def send(self, frames: Frames) -> None:
+        for message in encode(frames, self.stream_id):
+            self._socket.send(message)
+
+    def close(self) -> None:
+        self._socket.close()
+        self._context.term()
