@@ -1,0 +1,28 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import msgspec
+
+from rtinv.cli import common
+from rtinv.files import require_new
+from rtinv.model import Model
+from rtinv_trainer.bundled.build import Recipe, build
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("speech", type=Path, metavar="DIR", help="a folder for each speaker, of sounds with TextGrids")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="M")
+    parser.add_argument("--noise", type=Path, metavar="DIR", help="recordings of noise")
+    parser.add_argument("--rooms", type=Path, metavar="DIR", help="impulse responses")
+    parser.add_argument("--steps", type=common.positive, default=Recipe().steps, help="(default: %(default)s)")
+    parser.add_argument("--work", type=Path, metavar="DIR", help="for the cache and the checkpoint (default: M.work)")
+    parser.add_argument("--credits", default="", metavar="TEXT", help="whose data this is, to be stored in the model")
+
+
+def run(arguments: Namespace) -> None:
+    require_new(arguments.output)
+    work = arguments.work or arguments.output.with_suffix(".work")
+    model = build(arguments.speech, arguments.noise, arguments.rooms, work, Recipe(arguments.steps), common.say)
+    credits = f"{arguments.credits} {model.description.credits}".strip()
+    Model(msgspec.structs.replace(model.description, credits=credits), model.tensors).save(arguments.output)
+    common.say(f"Wrote {arguments.output}; {work} is no longer needed")

@@ -1,0 +1,1 @@
+"""Makes rtinv's models."""

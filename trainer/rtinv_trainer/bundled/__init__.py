@@ -1,0 +1,1 @@
+"""The recipe of the bundled model, which learns from ordinary speech."""

@@ -1,0 +1,157 @@
+"""From folders of speech, noise and rooms to a finished model."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+
+from rtinv.audio.decode import read_audio
+from rtinv.batch import sounds_in
+from rtinv.errors import RtinvError
+from rtinv.features.mfcc import front_end
+from rtinv.frames import Frames
+from rtinv.model import Model
+from rtinv.model_file import Description
+from rtinv.network.shape import Shape
+from rtinv.units import RATE
+from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.speech import Speaker, find_speakers, label_takes
+from rtinv_trainer.bundled.student import POSTURE_UNIT_MM, Examination, Lessons
+from rtinv_trainer.bundled.voice import Voice
+from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.hearing import hearing_tensors, mel_filters
+from rtinv_trainer.network import Network
+from rtinv_trainer.optimiser import muon_with_adam
+from rtinv_trainer.postures import articulation
+from rtinv_trainer.postures.targets import PHONES, SILENCE, VOWEL_FORMANTS
+from rtinv_trainer.training import Training
+
+_BAND_HZ = (60, 7400)  # below is rumble, and above, each resampler and codec does something else
+_HELD_OUT_NOISE_EVERY = 3
+_REPORT_STEPS = 500
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    steps: int = 12_000
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    seed: int = 0
+    # The backward layers run once for each frame of the window, yet see only three frames live: they are narrow.
+    network: Shape = Shape(128, 192, 64, (192,), (len(articulation.PARAMETERS),), speech_head=True)
+
+
+def split_noises(folder: Path | None) -> tuple[list[Path], list[Path]]:
+    """The noises to train on, and every third, which is kept for checking."""
+    paths = _sounds(folder)
+    held_out = paths[_HELD_OUT_NOISE_EVERY - 1 :: _HELD_OUT_NOISE_EVERY]
+    return [path for path in paths if path not in held_out], held_out
+
+
+def _sounds(folder: Path | None) -> list[Path]:
+    paths = sounds_in(folder) if folder else []
+    if folder and not paths:
+        raise RtinvError(f"{folder} holds no audio files")
+    return paths
+
+
+def build(
+    speech: Path, noise: Path | None, rooms: Path | None, work: Path, recipe: Recipe, report: Callable[[str], None]
+) -> Model:
+    """`work` keeps the teacher's hidden states and the checkpoint, so that a rerun goes on where the last stopped."""
+    noises, responses = ([read_audio(path) for path in paths] for paths in (split_noises(noise)[0], _sounds(rooms)))
+    speakers = find_speakers(speech)
+    label_takes(speakers, work)
+    return train_student(speakers, noises, responses, work / "checkpoint.pt", recipe, report)
+
+
+def train_student(
+    speakers: list[Speaker],
+    noises: list[np.ndarray],
+    rooms: list[np.ndarray],
+    checkpoint: Path,
+    recipe: Recipe,
+    report: Callable[[str], None],
+) -> Model:
+    pupils = [speaker for speaker in speakers if not speaker.held_out]
+    voices = [take.clip.samples for speaker in pupils for take in speaker.takes]
+    conditions = Conditions(noises, rooms, voices)
+    scenes = Scenes(pupils, conditions)
+    sounds = (scenes.draw(np.random.default_rng(seed), 1000).samples for seed in range(100))
+    hearing = hearing_tensors(mel_filters(*_BAND_HZ), sounds, relative_level=True)
+    front = front_end(hearing["mel_filters"], hearing["feature_mean"], hearing["feature_sd"], relative_level=True)
+
+    torch.manual_seed(recipe.seed)
+    description = describe(recipe)
+    network = new_network(description)
+    training = Training(network, muon_with_adam(network, recipe.learning_rate, recipe.weight_decay), checkpoint)
+    weights = _phone_weights(pupils)
+    lessons = Lessons(network, front, scenes, weights, np.random.default_rng([recipe.seed, training.step]))
+    unheard = Scenes([speaker for speaker in speakers if speaker.held_out] or pupils, conditions)
+    examination = Examination(front, unheard, weights, count=24)
+    for trained in training.run(lessons.next_losses, recipe.steps, _REPORT_STEPS):
+        scores = (f"{name} {trained[name]:.3f} ({loss:.3f})" for name, loss in examination.score(network).items())
+        report(f"Step {training.step} of {recipe.steps}; losses (held out): {', '.join(scores)}")
+    return with_shapes(Model(description, network.tensors() | hearing | fixed_tensors()), pupils)
+
+
+def describe(recipe: Recipe) -> Description:
+    return Description(
+        articulation.PARTS,
+        recipe.network,
+        relative_level=True,
+        walls=True,
+        phones=PHONES,
+        anatomy={name: points.tolist() for name, points in articulation.ANATOMY.items()},
+        landmarks=articulation.LANDMARKS,
+        recipe={"name": "bundled", **{k: v for k, v in msgspec.to_builtins(recipe).items() if k != "network"}},
+        credits="Anatomy: Serrurier and Neuschaefer-Rube 2023 (BSD 3-Clause). Teacher: wav2vec 2.0 (Apache-2.0).",
+    )
+
+
+def new_network(description: Description) -> Network:
+    """The decoder is the articulatory model, and is not learned."""
+    network = Network(description)
+    decoder = network.decoder[0].requires_grad_(False)
+    motion = torch.tensor(POSTURE_UNIT_MM * articulation.MOTION).flatten(0, 1)
+    decoder.load_state_dict({"weight": motion, "bias": torch.zeros(len(motion))})
+    return network
+
+
+def fixed_tensors() -> dict[str, np.ndarray]:
+    return {
+        "contour_mean": articulation.NEUTRAL,
+        "contour_sd": np.ones_like(articulation.NEUTRAL),
+        "wall_bounds": articulation.WALLS.bounds,
+        "wall_profiles": articulation.WALLS.profiles,
+    }
+
+
+def _phone_weights(speakers: list[Speaker]) -> torch.Tensor:
+    """Rare phones count for more, or [θ] would pass for the far commoner [s]."""
+    phones = np.concatenate([take.clip.labels["phone"] for speaker in speakers for take in speaker.takes])
+    return torch.tensor((1 + np.bincount(phones[phones >= 0], minlength=len(PHONES))) ** -0.5, dtype=torch.float32)
+
+
+def with_shapes(model: Model, speakers: list[Speaker]) -> Model:
+    """Add what the model itself shows, live, for each of the adults' phones and each synthetic vowel."""
+    seen = defaultdict(list)
+
+    def live(samples: np.ndarray) -> np.ndarray:
+        frames: Frames = model.invert(samples, rate=RATE, lookahead_ms=model.description.lookahead_ms)
+        return np.concatenate(list(frames.parts.values()), axis=1)
+
+    for take in (take for speaker in speakers if not speaker.child for take in speaker.takes[:12]):
+        contours = live(take.clip.samples)
+        for start, stop, phone in take.phones:
+            seen[phone].append(contours[min((start + stop) // 2, len(contours) - 1)])
+    for voice in (Voice(np.random.default_rng(seed)) for seed in range(40)):
+        for vowel in VOWEL_FORMANTS:
+            seen[vowel].append(live(voice.say(vowel, 60).samples)[40])
+    seen[SILENCE].append(live(np.zeros(RATE))[-1])
+
+    names = tuple(sorted(seen))
+    shapes = np.array([np.mean(seen[name], axis=0) for name in names])
+    return Model(msgspec.structs.replace(model.description, shapes=names), model.tensors | {"shapes": shapes})

@@ -1,0 +1,138 @@
+"""Composes what a learner's microphone hears: sentences, single words, held sounds, pauses, and other people."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from rtinv_trainer.bundled import edits
+from rtinv_trainer.bundled.clip import UNKNOWN, Clip
+from rtinv_trainer.bundled.speech import Speaker, Take
+from rtinv_trainer.bundled.voice import Voice
+from rtinv_trainer.conditions import Conditions, pick, speech_level
+from rtinv_trainer.postures.targets import VOWEL_FORMANTS
+
+_EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
+_SHORTEST_HELD_FRAMES = 8
+_VOWELS = [*VOWEL_FORMANTS, *"iauyøœ"]  # the corners, and those that English cannot teach, come twice as often
+
+
+class Scenes:
+    def __init__(self, speakers: Sequence[Speaker], conditions: Conditions) -> None:
+        self._speakers, self._conditions = speakers, conditions
+        minutes = np.array([sum(len(take.clip) for take in speaker.takes) for speaker in speakers], float)
+        self._shares = minutes / minutes.sum()
+
+    def draw(self, rng: Generator, frames: int) -> Clip:
+        """One user in one place."""
+        user = self._speaker(rng)
+        voice = Voice(rng) if rng.random() < 0.1 else None
+        drilling = voice is not None or rng.random() < 0.2
+        overheard = rng.random() < 0.3
+        speed = rng.integers(36, 44 if user.child else 49) / 40 if rng.random() < 0.7 else 1.0
+
+        def utterance() -> Clip:
+            if voice:
+                return _vowels(rng, voice)
+            say: Callable[[Generator, Take], Clip] = _sentence
+            if drilling:
+                say = _word if user.child or rng.random() < 0.6 else _held_sound
+            clip = say(rng, pick(rng, user.takes))
+            return clip.sped_up(speed)
+
+        # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
+        clips = [Clip.silence(int(rng.choice([0, 30, 100, 1200], p=[0.25, 0.35, 0.28, 0.12]) * rng.random()))]
+        while sum(map(len, clips)) < frames:
+            clips += [_at_level(utterance(), rng.normal(0, 2)), _pause(rng, drilling)]
+            if overheard and rng.random() < 0.5:
+                clips += [self._other_talker(rng), _pause(rng, False)]
+        scene = Clip.join(clips).cut(0, frames)
+        _ease_to_rest(scene.labels)
+        return Clip(self._conditions.degrade(rng, scene.samples), scene.labels)
+
+    def _speaker(self, rng: Generator) -> Speaker:
+        return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
+
+    def _other_talker(self, rng: Generator) -> Clip:
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -12.5 - rng.exponential(5))
+        return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 600)))
+
+
+def _at_level(clip: Clip, level_db: float) -> Clip:
+    return Clip(clip.samples * np.float32(10 ** (level_db / 20) / speech_level(clip.samples)), clip.labels)
+
+
+def _pause(rng: Generator, drilling: bool) -> Clip:
+    longest = 900 if rng.random() < 0.04 else 70 if drilling else 25
+    return Clip.silence(int(longest * rng.random()) + (15 if drilling else 0))
+
+
+def _excerpt(rng: Generator, take: Take, start: int, stop: int, foreign_chance: float) -> Clip:
+    clip = take.clip.cut(max(start, 0), stop)
+    if rng.random() < foreign_chance and UNKNOWN not in clip.labels["phone"] and len(clip) > _SHORTEST_HELD_FRAMES:
+        return edits.with_foreign_vowels(rng, clip)
+    return clip
+
+
+def _sentence(rng: Generator, take: Take) -> Clip:
+    """Up to eight seconds of a take, from the start of one word to the end of another."""
+    words = take.words or take.phones
+    first = rng.integers(len(words)) if words[-1].stop > 800 and rng.random() < 0.7 else 0
+    start = words[first].start - (0 if first else int(rng.integers(30)))
+    last = max((i for i, word in enumerate(words) if word.stop < start + 800), default=first)
+    stop = words[max(last, first)].stop + (int(rng.integers(25)) if last == len(words) - 1 else 0)
+    return _excerpt(rng, take, start, max(stop, start + 10), 0.04).faded(80, 160)
+
+
+def _word(rng: Generator, take: Take) -> Clip:
+    words = take.words or take.phones
+    lengths = np.array([min(word.stop - word.start, 50) ** 2 for word in words])
+    start, stop, _ = words[rng.choice(len(words), p=lengths / lengths.sum())]
+    return _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.25).faded(120, 400)
+
+
+def _held_sound(rng: Generator, take: Take) -> Clip:
+    """A sound of an adult's take kept up for seconds, alone or inside its word."""
+    holdable = [
+        phone
+        for phone in take.phones
+        if phone.label in (*edits.SONORANTS, *edits.FRICATIVES)
+        and phone.start + _SHORTEST_HELD_FRAMES <= phone.stop <= len(take.clip)
+    ]
+    if not holdable:
+        return _word(rng, take)
+    phone = pick(rng, holdable)
+    middle = (phone.start + phone.stop) // 2
+    start, stop, _ = next((word for word in take.words if word.start <= phone.start < phone.stop <= word.stop), phone)
+    fricative = phone.label in edits.FRICATIVES
+    word, moment = _excerpt(rng, take, start, stop, 0.25), middle - start
+    held = edits.hold(rng, word, moment, _duration(rng, 150 if fricative else 1000), voiced=not fricative)
+    if rng.random() < 0.5 and not fricative:
+        return held.faded(rng.uniform(40, 800), rng.uniform(200, 1600))
+    return Clip.join(
+        [word.cut(0, moment).faded(120, 16), held.faded(16, 16), word.cut(moment, len(word)).faded(16, 400)]
+    )
+
+
+def _vowels(rng: Generator, voice: Voice) -> Clip:
+    count = rng.choice([1, 2, 3], p=[0.7, 0.22, 0.08])
+    return voice.say("".join(rng.choice(_VOWELS, count)), _duration(rng, 1000) + 30 * (count - 1))
+
+
+def _duration(rng: Generator, longest: int) -> int:
+    """Mostly short, since a second's worth of one sound teaches no more than its start."""
+    return int(rng.uniform(20, longest if rng.random() < 0.1 else 120))
+
+
+def _ease_to_rest(labels: np.ndarray) -> None:
+    """The tongue cannot be known in silence: after speech it eases to rest, and it leaves rest just before."""
+    frame, speaking = np.arange(len(labels)), labels["speech"] > 0
+    last = np.maximum.accumulate(np.where(speaking, frame, -len(labels)))
+    upcoming = np.minimum.accumulate(np.where(speaking, frame, 2 * len(labels))[::-1])[::-1]
+    fading, rising = (
+        0.5 + 0.5 * np.cos(np.pi * np.minimum(distance, 1))[:, None]
+        for distance in ((frame - last) / _EASING_FRAMES, (upcoming - frame) / _ANTICIPATION_FRAMES)
+    )
+    postures = labels["posture"]
+    before, after = postures[np.maximum(last, 0)], postures[np.minimum(upcoming, len(labels) - 1)]
+    labels["posture"] = rising * after + (1 - rising) * fading * before

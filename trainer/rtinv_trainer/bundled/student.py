@@ -1,0 +1,114 @@
+"""How the streaming network learns from scenes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from rtinv.audio.resample import resampled
+from rtinv.features.mfcc import FrontEnd, features_of
+from rtinv.units import RATE
+from rtinv_trainer.bundled.clip import Clip
+from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.network import Chunking, Network, Outputs
+from rtinv_trainer.training import Losses, random_chunking
+
+POSTURE_UNIT_MM = 5.0  # the network's code is the posture in these
+_SCENE_FRAMES, _BATCH_FRAMES = 2048, 3072
+_STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
+_SCENES_UNDER_WAY = 320
+_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.8, 0.5, 0.8, 0.6])
+_DRIFT_FRAMES = 24
+
+
+@dataclass
+class _Playing:
+    features: np.ndarray
+    labels: np.ndarray
+    state: Tensor  # (4, width): both forward layers' output and cell
+    position: int = 0
+
+
+class Lessons:
+    """Plays many scenes a stretch at a time, with the forward state carried on, as in a stream that runs for long."""
+
+    def __init__(
+        self, network: Network, front: FrontEnd, scenes: Scenes, phone_weights: Tensor, rng: Generator
+    ) -> None:
+        self._network, self._front, self._scenes, self._rng = network, front, scenes, rng
+        self._phone_weights = phone_weights
+        self._fresh = torch.zeros(4, network.forward1.hidden_size)
+        self._playing: list[_Playing] = []
+
+    def next_losses(self) -> Losses:
+        chunking = random_chunking(self._rng, _FULL_CONTEXT_FRAMES)
+        frames = _FULL_CONTEXT_FRAMES if chunking.chunk > _STRETCH_FRAMES else _STRETCH_FRAMES
+        batch = self._choose(_BATCH_FRAMES // frames, frames)
+        features = np.stack([scene.features[scene.position :][:frames] for scene in batch])
+        labels = np.stack([scene.labels[scene.position :][:frames] for scene in batch])
+        h1, c1, h2, c2 = torch.stack([scene.state for scene in batch], 1)[:, None].contiguous()
+
+        outputs = self._network(torch.from_numpy(features), chunking, carry=((h1, c1), (h2, c2)))
+        states = torch.cat([state for cells in outputs.carry if cells for state in cells]).detach()
+        for index, scene in enumerate(batch):
+            scene.state, scene.position = states[:, index], scene.position + frames
+        return losses(outputs, labels, self._phone_weights)
+
+    def _choose(self, count: int, frames: int) -> list[_Playing]:
+        ended = [scene for scene in self._playing if scene.position == _SCENE_FRAMES]
+        self._playing = [scene for scene in self._playing if scene.position < _SCENE_FRAMES]
+        # Some scenes follow another with no fresh start, so that nothing depends on having had one.
+        self._playing += [self._start(scene.state if self._rng.random() < 0.25 else self._fresh) for scene in ended]
+        if len(self._playing) < _SCENES_UNDER_WAY:  # a few at a time, so that they are all at different points
+            self._playing += [self._start(self._fresh) for _ in range(max(2, count - len(self._playing)))]
+        able = [scene for scene in self._playing if scene.position + frames <= _SCENE_FRAMES]
+        return [able[i] for i in self._rng.permutation(len(able))[:count]]
+
+    def _start(self, state: Tensor) -> _Playing:
+        scene = self._scenes.draw(self._rng, _SCENE_FRAMES)
+        return _Playing(_features(self._front, scene), scene.labels, state)
+
+
+def _features(front: FrontEnd, scene: Clip) -> np.ndarray:
+    return features_of(front, resampled(scene.samples, RATE))[: len(scene)]
+
+
+def losses(outputs: Outputs, labels: np.ndarray, phone_weights: Tensor) -> Losses:
+    assert outputs.speech is not None and outputs.phone is not None
+    posture, phone, speech, held = (
+        torch.tensor(labels[name].copy()) for name in ("posture", "phone", "speech", "held")
+    )
+    error = outputs.code - posture / POSTURE_UNIT_MM
+
+    def mean(squares: Tensor, frame_weights: Tensor) -> Tensor:
+        return (squares * _POSTURE_WEIGHTS * frame_weights[..., None]).mean()
+
+    def change(lag: int) -> Tensor:
+        return (error[:, lag:] - error[:, :-lag]).square()
+
+    still = held[:, 1:] * held[:, :-1]
+    return {
+        "posture": 3 * mean(error.square(), 0.4 + 0.6 * speech),
+        "jitter": mean(change(1), 6 + 150 * still),
+        "drift": 6 * mean(change(_DRIFT_FRAMES), held[:, _DRIFT_FRAMES:] * held[:, :-_DRIFT_FRAMES]),
+        "speech": 0.8 * functional.binary_cross_entropy_with_logits(outputs.speech, speech),
+        "phone": 0.25 * functional.cross_entropy(outputs.phone.flatten(0, 1), phone.flatten(), phone_weights),
+    }
+
+
+class Examination:
+    """A fixed set of scenes, scored at the default lookahead."""
+
+    def __init__(self, front: FrontEnd, scenes: Scenes, phone_weights: Tensor, count: int) -> None:
+        drawn = [scenes.draw(np.random.default_rng(seed), _SCENE_FRAMES) for seed in range(count)]
+        self._features = torch.tensor(np.stack([_features(front, scene) for scene in drawn]))
+        self._labels, self._phone_weights = np.stack([scene.labels for scene in drawn]), phone_weights
+
+    @torch.inference_mode()
+    def score(self, network: Network) -> dict[str, float]:
+        outputs = network.eval()(self._features, Chunking(1, 2))
+        network.train()
+        return {name: loss.item() for name, loss in losses(outputs, self._labels, self._phone_weights).items()}

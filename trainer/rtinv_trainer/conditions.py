@@ -1,0 +1,86 @@
+"""The rooms, noise and microphones that stand between a speaker and a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import oaconvolve
+
+from rtinv.audio.resample import resampled
+from rtinv.units import HOP, RATE
+from rtinv_trainer.noises import random_filter, synthetic_noise
+
+_DIRECT_SAMPLES = 40
+Item = TypeVar("Item")
+
+
+def pick(rng: Generator, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]
+
+
+def speech_level(samples: np.ndarray) -> float:
+    """The RMS of the frames within 20 dB of the loud ones, so that pauses do not count."""
+    power = np.square(samples[: len(samples) // HOP * HOP], dtype=np.float32).reshape(-1, HOP).mean(1)
+    return float(np.sqrt(power[power >= np.percentile(power, 98) / 100].mean())) + 1e-9
+
+
+def excerpt(rng: Generator, sound: np.ndarray, count: int) -> np.ndarray:
+    """`count` samples from anywhere in a sound, looped if need be, at unit power."""
+    samples = np.resize(np.roll(sound, -rng.integers(len(sound))), count).astype(np.float32)
+    return samples / (samples.std() + 1e-9)
+
+
+def in_room(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """The sound in a room, with its direct path where the dry sound was."""
+    direct = _direct_path(response)
+    return oaconvolve(samples, (response / np.linalg.norm(response)).astype(np.float32))[direct:][: len(samples)]
+
+
+def _direct_path(response: np.ndarray) -> int:
+    """The first strong sample, which need not be the strongest."""
+    return int(np.argmax(np.abs(response) > np.abs(response).max() / 2))
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Draws at random from synthetic conditions and from these 16 kHz recordings, if there are any."""
+
+    noises: Sequence[np.ndarray] = ()
+    rooms: Sequence[np.ndarray] = ()  # impulse responses
+    voices: Sequence[np.ndarray] = ()  # for babble
+
+    def degrade(self, rng: Generator, speech: np.ndarray) -> np.ndarray:
+        """The speech, no later than it was, in a random room and noise, through a random microphone."""
+        if rng.random() < 0.35:
+            speech = in_room(speech, self._room(rng))
+        snr_db = rng.uniform(3, 25) if rng.random() < 0.5 else rng.uniform(25, 70)
+        sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * self._noise(rng, len(speech))
+        lowest_hz = rng.uniform(100, 350) if rng.random() < 0.2 else rng.uniform(10, 80)
+        highest_hz = rng.choice([rng.uniform(3400, 4100), rng.uniform(5000, 7600), RATE], p=[0.13, 0.07, 0.8])
+        microphone = random_filter(rng, rng.uniform(0, 3), rng.normal(0, 1.2), (lowest_hz, highest_hz))
+        sound = oaconvolve(sound.astype(np.float32), microphone, "same")
+        if rng.random() < 0.04:
+            sound = np.clip(sound, *np.percentile(sound, [0.5, 99.5]))
+        return (sound * 10 ** rng.uniform(-2.5, -1) / sound.std()).astype(np.float32)
+
+    def _room(self, rng: Generator) -> np.ndarray:
+        if self.rooms and rng.random() < 0.4:
+            response = pick(rng, self.rooms).copy()
+            response[_direct_path(response) + _DIRECT_SAMPLES :] *= min(1, rng.uniform(0.2, 1.4))  # a nearer speaker
+            return response
+        decay = np.linspace(0, 1, int(RATE * rng.uniform(0.1, 0.7)))
+        tail = oaconvolve(rng.standard_normal(len(decay)), random_filter(rng, 2, -1.5), "same") * 10 ** (-3 * decay)
+        return np.r_[1, np.zeros(_DIRECT_SAMPLES), tail / np.linalg.norm(tail) * 10 ** rng.uniform(-0.8, 0.15)]
+
+    def _noise(self, rng: Generator, count: int) -> np.ndarray:
+        kind = rng.random()
+        if self.voices and kind < 0.22:
+            talkers = rng.integers(len(self.voices), size=rng.integers(4, 10))
+            return np.sum([excerpt(rng, self.voices[i], count) for i in talkers], axis=0) / len(talkers) ** 0.5
+        if self.noises and kind < 0.55:
+            speed = rng.choice([0.6, 0.8, 1, 1, 1.25, 1.6])
+            noise = excerpt(rng, pick(rng, self.noises), int(count * speed) + 1)
+            return resampled(noise, round(RATE * speed))[:count]
+        return synthetic_noise(rng, count)

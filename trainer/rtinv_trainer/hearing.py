@@ -1,0 +1,27 @@
+"""The parts of a model's front end that are settled at training time."""
+
+from collections.abc import Iterable
+
+import librosa
+import numpy as np
+
+from rtinv.features.mfcc import BANDS, features_of, front_end
+from rtinv.features.spectrum import FFT_SIZE
+from rtinv.units import RATE
+
+
+def mel_filters(lowest_hz: float = 0.0, highest_hz: float = RATE / 2) -> np.ndarray:
+    return librosa.filters.mel(sr=RATE, n_fft=FFT_SIZE, n_mels=BANDS, fmin=lowest_hz, fmax=highest_hz)
+
+
+def hearing_tensors(
+    filters: np.ndarray, sounds: Iterable[np.ndarray], *, relative_level: bool
+) -> dict[str, np.ndarray]:
+    """The filters, with the mean and SD of each feature over these 16 kHz sounds, by their names in a model file."""
+    front = front_end(filters, relative_level=relative_level)
+    count, total, squares = 0, 0.0, 0.0
+    for sound in sounds:
+        features = features_of(front, sound).astype(np.float64)
+        count, total, squares = count + len(features), total + features.sum(0), squares + np.square(features).sum(0)
+    mean = np.asarray(total / count)
+    return {"mel_filters": filters, "feature_mean": mean, "feature_sd": np.sqrt(squares / count - mean**2 + 1e-6)}

@@ -1,0 +1,80 @@
+"""The training loop, with checkpoints."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from rtinv.errors import RtinvError
+from rtinv.files import written_atomically
+from rtinv_trainer.network import Chunking
+
+_WARM_UP_STEPS = 100
+_DECAY_SHARE = 0.6
+_LARGEST_GRADIENT = 1.0
+
+Losses = dict[str, Tensor]
+
+
+def random_chunking(rng: np.random.Generator, frames: int) -> Chunking:
+    """Mostly the live settings, and sometimes any other, so that one model serves them all.
+
+    The cost grows with lookahead over chunk, so long lookaheads come only with long chunks.
+    """
+    kind = rng.random()
+    if kind < 0.65:
+        return Chunking(1, 2 if kind < 0.5 else 0)
+    if kind < 0.88:
+        chunk = int(rng.choice([1, 2, 3, 5, 10, 20]))
+        return Chunking(chunk, int(rng.integers(2 * chunk + 3)))
+    return Chunking(frames, 0)
+
+
+def warm_then_decay(step: int, steps: int) -> float:
+    """The share of the full learning rate: a short rise, a plateau, and a straight fall to nothing."""
+    return min((step + 1) / _WARM_UP_STEPS, 1.0, (steps - step) / (_DECAY_SHARE * steps))
+
+
+class Training:
+    """Steps a network, from the checkpoint at this path if there is one."""
+
+    def __init__(self, network: nn.Module, optimisers: Sequence[Optimizer], checkpoint: Path) -> None:
+        self.network, self._optimisers, self._checkpoint = network, optimisers, checkpoint
+        self.step = 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, weights_only=True)
+            self.step = saved["step"]
+            network.load_state_dict(saved["network"])
+            for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+                optimiser.load_state_dict(state)
+
+    def run(self, next_losses: Callable[[], Losses], steps: int, every: int) -> Iterator[dict[str, float]]:
+        """Train until step `steps`. Every so many, save a checkpoint and yield each loss's mean since the last."""
+        history: list[dict[str, float]] = []
+        while self.step < steps:
+            history.append(self.learn(next_losses(), warm_then_decay(self.step, steps)))
+            if self.step % every == 0 or self.step == steps:
+                self.save()
+                yield {name: float(np.mean([losses[name] for losses in history])) for name in history[0]}
+                history.clear()
+
+    def learn(self, losses: Losses, rate_share: float = 1.0) -> dict[str, float]:
+        """One step down the sum of these losses."""
+        self.network.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT).isfinite():
+            raise RtinvError(f"the loss is not finite at step {self.step}; the last checkpoint is unharmed")
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = optimiser.defaults["lr"] * rate_share
+            optimiser.step()
+        self.step += 1
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def save(self) -> None:
+        optimisers = [optimiser.state_dict() for optimiser in self._optimisers]
+        with written_atomically(self._checkpoint, overwrite=True) as temporary:
+            torch.save({"step": self.step, "network": self.network.state_dict(), "optimisers": optimisers}, temporary)
