@@ -1,0 +1,1 @@
+"""rtinv beside its peers."""

@@ -1,0 +1,44 @@
+import librosa
+import numpy as np
+import pytest
+
+from rtinv.features.mfcc import features_of, front_end
+from rtinv_trainer.hearing import mel_filters
+
+
+def librosa_features(samples):
+    mel = librosa.feature.melspectrogram(y=samples, sr=16000, n_fft=512, win_length=400, hop_length=160, n_mels=40)
+    mfcc = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=13)
+    return np.vstack([mfcc, *(librosa.feature.delta(mfcc, width=3, order=order, mode="nearest") for order in (1, 2))]).T
+
+
+@pytest.mark.parametrize(("context", "length"), [*((n, 40_000 + 33 * n) for n in range(1, 12)), (11, 640), (1, 8199)])
+def test_features_match_librosa(speech, context, length):
+    sound = speech[6000:][:length] if length < 10_000 else speech[:length]
+    single = librosa_features(sound)
+    around = np.clip(np.arange(len(single))[:, None] + np.arange(context) - context // 2, 0, len(single) - 1)
+    features = features_of(front_end(mel_filters(), context=context), sound).reshape(-1, context, 39)
+    assert (np.abs(features - single[around]) / single.std(0)).max() < 1e-3
+
+
+def test_features_are_standardised(speech):
+    raw = features_of(front_end(mel_filters()), speech)
+    standardised = features_of(front_end(mel_filters(), raw.mean(0), raw.std(0)), speech)
+    np.testing.assert_allclose(standardised, (raw - raw.mean(0)) / raw.std(0), atol=1e-4)
+
+
+def test_relative_features_do_not_depend_on_gain(speech):
+    front, sound = front_end(mel_filters(), relative_level=True), speech[6000:]
+    np.testing.assert_allclose(features_of(front, sound / 100), features_of(front, sound), atol=0.01)
+
+
+def test_a_shout_is_forgotten(speech):
+    front, talk = front_end(mel_filters(), relative_level=True), np.tile(speech[:96_000], 7)
+    after_shout, after_talk = (features_of(front, np.r_[gain * speech[:16_000], talk]) for gain in (30, 1))
+    assert np.abs(after_shout - after_talk)[200:3000, 0].mean() > 50
+    np.testing.assert_allclose(after_shout[3200:], after_talk[3200:], atol=0.01)
+
+
+def test_the_level_is_in_db_of_full_scale(model):
+    tone = 0.1 * np.sqrt(2) * np.sin(2 * np.pi * 440 / 16000 * np.arange(8000))
+    np.testing.assert_allclose(model.invert(tone, rate=16000).level[5:-5], -20, atol=0.05)

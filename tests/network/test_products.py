@@ -1,0 +1,62 @@
+"""Every path's product, including those that this processor lacks."""
+
+import ctypes
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from llvmlite import ir
+
+from rtinv.network.products import PATHS, TILE_ROWS, emit_products, interleaved, quantised
+
+HOST = llvm.get_host_cpu_features().flatten()
+PLAIN = PATHS[-1]
+
+
+def product_module(path, rows):
+    module, pointer, count = ir.Module(), ir.IntType(32).as_pointer(), ir.IntType(64)
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer] * 3 + [count] * 2), "products")
+    builder = ir.IRBuilder(function.append_basic_block())
+    emit_products(builder, path, rows, *function.args)
+    builder.ret_void()
+    parsed = llvm.parse_assembly(str(module))
+    parsed.verify()
+    return parsed
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.name)
+@pytest.mark.parametrize("rows", range(1, TILE_ROWS + 1))
+def test_sums_are_exact_even_at_the_extremes(path, rows):
+    if path.needs not in (None, *HOST.split(",")):  # its loops and layout run, with the instruction spelled out
+        path = path._replace(accumulate=PLAIN.accumulate)
+    machine = llvm.Target.from_default_triple().create_target_machine(features=HOST, jit=True)
+    engine = llvm.create_mcjit_compiler(product_module(path, rows), machine)
+    engine.finalize_object()
+    products = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2)(
+        engine.get_function_address("products")
+    )
+
+    rng = np.random.default_rng(rows)
+    weights, _ = quantised(np.r_[rng.normal(size=(62, 44)), np.ones((1, 44)), -np.ones((1, 44))].astype("f4"))
+    codes = np.r_[np.full((1, 44), 255), rng.integers(256, size=(rows - 1, 44))].astype(np.uint8)
+    packed, sums = interleaved(weights, 2 * path.lanes), np.zeros((rows, 64), np.int32)
+    products(packed.ctypes.data, codes.ctypes.data, sums.ctypes.data, 11, 64)
+    np.testing.assert_array_equal(sums, codes.astype(int) @ weights.T.astype(int))
+
+
+@pytest.mark.skipif("+sse2" not in HOST, reason="needs LLVM's x86 back end")
+@pytest.mark.parametrize(("path", "register"), [(PATHS[0], "zmm"), (PATHS[1], "ymm")], ids=["avx512", "avx"])
+def test_vnni_compiles_to_its_instruction(path, register):
+    machine = llvm.Target.from_default_triple().create_target_machine("x86-64", f"+avx2,{path.needs}")
+    lines = machine.emit_assembly(product_module(path, 3)).splitlines()
+    assert sum("vpdpbusd" in line and register in line for line in lines) == 6
+
+
+@given(arrays(np.float32, (3, 8), elements=st.floats(-100, 100, width=32)))
+def test_no_pair_of_weights_can_saturate_sixteen_bits(weights):
+    codes, scale = quantised(weights)
+    assert 255 * np.abs(codes.astype(int).reshape(-1, 2).sum(1)).max() < 2**15
+    assert (np.abs(codes * scale[:, None] - weights) <= 0.501 * scale[:, None]).all()

@@ -1,0 +1,69 @@
+from threading import Event
+
+import numpy as np
+import pytest
+
+from rtinv import Frames
+from rtinv.audio.source import Block
+from rtinv.clock import SampleClock, now
+from rtinv.live import LiveRun
+from tests.support import assert_same_frames
+
+
+class Script:
+    """A source that gives these stretches of a sound at once, dated as if the whole had begun at `start`."""
+
+    name, rate, lead_in_s = "script", 16000, 0.0
+
+    def __init__(self, sound, stretches, start):
+        self.sound, self.stretches, self.start = sound, stretches, start
+
+    def blocks(self, stop):
+        for first, last in self.stretches:
+            yield Block(self.sound[first:last], first, self.start + first / self.rate)
+
+
+class Collector(list):
+    send = list.append
+
+
+def play(model, sound, stretches, started_s_ago=0):
+    live, sink = LiveRun(model, Script(sound, stretches, 0)), Collector()
+    live.source.start = now() - started_s_ago + (0 if started_s_ago else 60)
+    live.run([sink], Event())
+    return Frames.join(sink), live
+
+
+def test_frames_are_dated_by_their_sound(model, speech):
+    frames, live = play(model, speech, [(0, 777), (777, len(speech))])
+    assert_same_frames(frames, model.invert(speech, rate=16000, lookahead_ms=20))
+    np.testing.assert_allclose(frames.captured - live.source.start, frames.time, atol=1e-5)
+
+
+def test_a_short_loss_is_bridged_with_silence(model, speech):
+    frames, live = play(model, speech, [(0, 8000), (8500, len(speech))])
+    bridged = np.r_[speech[:8000], np.zeros(500), speech[8500:]]
+    assert_same_frames(frames, model.invert(bridged, rate=16000, lookahead_ms=20))
+    assert live.meters.lost_samples == 500
+
+
+def test_a_long_loss_shows_in_seq_and_time_stays_true(model, speech):
+    frames, live = play(model, speech, [(0, 8000), (40_050, len(speech))])
+    whole = model.invert(speech, rate=16000, lookahead_ms=20)
+    assert frames.seq.tolist() == [*range(46), *range(250, len(whole))]
+    np.testing.assert_allclose(frames.level[50:], whole.level[254:], atol=0.5)
+    assert live.meters.lost_samples == 32_050
+
+
+def test_stale_sound_is_dropped(model, speech):
+    frames, _ = play(model, speech, [(0, 16000), (16000, 32000), (32000, len(speech))], started_s_ago=4)
+    assert frames.seq[0] == 200
+
+
+@pytest.mark.parametrize("drift", [-2e-4, 0, 2e-4])
+def test_the_sample_clock_ignores_jitter_and_follows_drift(drift):
+    clock, rng = SampleClock(48_000), np.random.default_rng(0)
+    for position in range(0, 48_000 * 120, 480):
+        true_time = 1000 + position / 48_000 * (1 + drift)
+        clock.observe(position, true_time + rng.exponential(0.003))
+        assert position < 48_000 or abs(clock.time_of(position) - true_time) < 0.001

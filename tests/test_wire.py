@@ -1,0 +1,99 @@
+import time
+from contextlib import closing
+
+import msgpack
+import numpy as np
+import pytest
+import zmq
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rtinv
+from rtinv import Frames, RtinvError
+from rtinv.outputs.zeromq import Publisher
+from rtinv.wire import MalformedMessage, decode, encode
+from tests.support import assert_same_frames
+
+
+@pytest.fixture
+def frames(model, speech):
+    frames = model.invert(speech[:16000], rate=16000)
+    frames.captured = 1.8e9 + frames.time
+    frames.weights = np.random.default_rng(0).random((len(frames), 3), np.float32)
+    return frames
+
+
+def test_frames_survive_the_wire(frames):
+    received = Frames.join([decode(message)[1] for message in encode(frames, "id")])
+    assert_same_frames(received, frames)
+    np.testing.assert_array_equal(received.captured, frames.captured)
+    np.testing.assert_array_equal(received.weights, frames.weights)
+
+
+def test_a_message_is_as_specified(frames):
+    message = msgpack.unpackb(encode(frames, "id")[7])
+    assert (message["v"], message["stream"], message["seq"], message["time"]) == (1, "id", 7, 0.07)
+    assert (message["captured"], message["phone"]) == (1.8e9 + 0.07, frames.phone[7])
+    assert message["parts"]["jaw"] == frames.parts["jaw"][7].astype("<f4").tobytes()
+
+
+def test_unknown_keys_are_ignored_and_a_later_version_is_refused(frames):
+    message = msgpack.unpackb(encode(frames, "id")[0])
+    assert_same_frames(decode(msgpack.packb(message | {"new": 1}))[1], frames[0])
+    with pytest.raises(RtinvError, match="upgrade"):
+        decode(msgpack.packb(message | {"v": 2}))
+
+
+@pytest.mark.parametrize(
+    "change", [{"v": "1"}, {"v": 0}, {"seq": -1}, {"parts": {}}, {"parts": {"a": b"123"}}, {"level": []}]
+)
+def test_a_wrong_field_is_malformed(frames, change):
+    with pytest.raises(MalformedMessage):
+        decode(msgpack.packb(msgpack.unpackb(encode(frames, "id")[0]) | change))
+
+
+@given(st.binary())
+def test_random_bytes_are_malformed(data):
+    with pytest.raises(MalformedMessage):
+        decode(data)
+
+
+def joined(subscription, send):
+    """Send until the subscription hears, since what is sent before it joins is lost."""
+    for _ in range(100):
+        send()
+        if list(subscription):
+            return
+    pytest.fail("the subscription never joined")
+
+
+def test_a_subscriber_gets_every_frame_and_outlives_a_restart(frames, address):
+    with rtinv.subscribe(address, timeout_s=0.2) as subscription:
+        for _ in range(2):
+            with closing(Publisher(address)) as publisher:
+                joined(subscription, lambda: publisher.send(frames[0]))
+                publisher.send(frames)
+            assert_same_frames(Frames.join(list(subscription)), frames)
+
+
+def test_a_display_gets_the_newest_frame_alone(frames, address):
+    with closing(Publisher(address)) as publisher, rtinv.subscribe(address, latest=True, timeout_s=0.2) as subscription:
+        joined(subscription, lambda: publisher.send(frames[0]))
+        publisher.send(frames)
+        time.sleep(0.5)
+        assert [frame.seq[0] for frame in subscription] == [len(frames) - 1]
+
+
+def test_a_malformed_message_is_skipped(frames, address, caplog):
+    with (
+        zmq.Context() as context,
+        context.socket(zmq.PUB) as socket,
+        rtinv.subscribe(address, timeout_s=0.2) as subscription,
+    ):
+        socket.bind(address)
+        first, second = encode(frames[:2], "id")
+        joined(subscription, lambda: socket.send(first))
+        for message in (b"junk", b"", second):
+            socket.send(message)
+        assert [frame.seq[0] for frame in subscription] == [1]
+    assert len(caplog.records) == 1
