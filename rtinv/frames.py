@@ -13,6 +13,10 @@ from rtinv.units import FRAME_RATE
 EXTRA_POINTS = 2
 SPEECH_AT, LEVEL_AT, PHONE_AT = (-2, 0), (-2, 1), (-1, 0)
 
+PRACTICE = np.dtype([("distance", np.float32), ("hint", "U32"), ("hit", bool)])
+SPEAKING = 0.5  # a frame whose `speech` is above this counts as speech
+_OPTIONAL = ("captured", "weights", "practice")
+
 
 class Layout(NamedTuple):
     """What the rows of some frames hold."""
@@ -31,13 +35,14 @@ class Layout(NamedTuple):
 class Frames:
     """n frames. Contours are in mm, x forward and y up. Slicing gives `Frames` again."""
 
-    __slots__ = ("_layout", "_rows", "_seq", "captured", "weights")
+    __slots__ = ("_layout", "_rows", "_seq", "captured", "practice", "weights")
 
     def __init__(self, rows: np.ndarray, layout: Layout, seq: int | np.ndarray) -> None:
         """For the engine; others call `Frames.of`. `seq` is each frame's number, or the first of an unbroken run."""
         self._rows, self._layout, self._seq = rows, layout, seq
         self.captured: np.ndarray | None = None  # (n,) Unix time of each frame's sound, in a live run
         self.weights: np.ndarray | None = None  # (n, volumes), with a basis
+        self.practice: np.ndarray | None = None  # (n,) PRACTICE, with a target
 
     @classmethod
     def of(
@@ -50,6 +55,7 @@ class Frames:
         phone: ArrayLike | None = None,
         captured: np.ndarray | None = None,
         weights: np.ndarray | None = None,
+        practice: np.ndarray | None = None,
     ) -> "Frames":
         """Frames from arrays with the shapes of the attributes."""
         seq = np.asarray(seq, np.int64)
@@ -61,7 +67,7 @@ class Frames:
         if phone is not None:
             layout, rows[:, *PHONE_AT] = layout._replace(phones=phones), phone_index
         frames = cls(rows, layout, seq)
-        frames.captured, frames.weights = captured, weights
+        frames.captured, frames.weights, frames.practice = captured, weights, practice
         return frames
 
     @classmethod
@@ -74,7 +80,7 @@ class Frames:
             return None if any(column is None for column in columns) else np.concatenate(columns)
 
         parts = {name: np.concatenate([run.parts[name] for run in runs]) for name in runs[0].parts}
-        columns: dict = {name: joined(name) for name in ("seq", "speech", "level", "phone", "captured", "weights")}
+        columns: dict = {name: joined(name) for name in ("seq", "speech", "level", "phone", *_OPTIONAL)}
         return cls.of(parts, **columns)
 
     def __len__(self) -> int:
@@ -83,8 +89,9 @@ class Frames:
     def __getitem__(self, index: int | slice | np.ndarray) -> "Frames":
         chosen = [index] if isinstance(index, int | np.integer) else index
         frames = Frames(self._rows[chosen], self._layout, self.seq[chosen])
-        frames.captured = None if self.captured is None else self.captured[chosen]
-        frames.weights = None if self.weights is None else self.weights[chosen]
+        for name in _OPTIONAL:
+            if (column := getattr(self, name)) is not None:
+                setattr(frames, name, column[chosen])
         return frames
 
     def __repr__(self) -> str:
@@ -109,6 +116,11 @@ class Frames:
     def parts(self) -> dict[str, np.ndarray]:
         """Each part's (n, points, 2), by name."""
         return {name: self._rows[:, points] for name, points in self._layout.parts.items()}
+
+    @property
+    def points(self) -> np.ndarray:
+        """(n, points, 2): all parts end to end, in the order of `parts`."""
+        return self._rows[:, :-EXTRA_POINTS]
 
     @property
     def speech(self) -> np.ndarray:

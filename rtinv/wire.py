@@ -7,9 +7,10 @@ import msgpack
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from rtinv.errors import RtinvError
-from rtinv.frames import Frames
+from rtinv.frames import PRACTICE, Frames
 
 VERSION = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
@@ -19,6 +20,12 @@ _FLOAT = np.dtype("<f4")
 
 class MalformedMessage(RtinvError):
     pass
+
+
+class Practice(Struct):
+    distance: float
+    hint: str
+    hit: bool
 
 
 class Message(Struct):
@@ -32,6 +39,7 @@ class Message(Struct):
     phone: str | None
     parts: dict[str, bytes]
     weights: bytes | None = None
+    practice: Practice | None = None
 
 
 def new_stream_id() -> str:
@@ -56,6 +64,8 @@ def encode(frames: Frames, stream_id: str) -> list[bytes]:
         }
         if frames.weights is not None:
             message["weights"] = frames.weights[i].astype(_FLOAT, copy=False).tobytes()
+        if frames.practice is not None:
+            message["practice"] = dict(zip(Practice.__struct_fields__, frames.practice[i].item(), strict=True))
         messages.append(msgpack.packb(message))
     return messages
 
@@ -84,4 +94,5 @@ def _frame_of(message: Message) -> Frames:
         phone=None if message.phone is None else [message.phone],
         captured=None if message.captured is None else np.array([message.captured]),
         weights=None if message.weights is None else np.frombuffer(message.weights, _FLOAT)[None],
+        practice=None if message.practice is None else np.array([astuple(message.practice)], PRACTICE),
     )

@@ -4,8 +4,6 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from rtinv.frames import Frames
 from rtinv.model import Model
 
@@ -25,7 +23,7 @@ def write_csv(path: Path, model: Model, runs: Iterable[Frames]) -> None:
         csv.writer(file).writerow(["time", "speech", "level", "phone", *coordinates])
         leading = csv.writer(file, lineterminator=",")
         for frames in runs:
-            points = np.concatenate(list(frames.parts.values()), axis=1).reshape(len(frames), len(coordinates))
+            points = frames.points.reshape(len(frames), len(coordinates))
             phones = [""] * len(frames) if frames.phone is None else frames.phone.tolist()
             for time, speech, level, phone, row in zip(
                 frames.time, frames.speech, frames.level, phones, points.tolist(), strict=True
