@@ -12,6 +12,7 @@ from rtinv.errors import RtinvError
 from rtinv.model import Model
 
 MOST_VOLUMES, MOST_VOXELS = 256, 1 << 30  # voxels of all volumes together
+TO_RAS = np.eye(4)[[2, 0, 1, 3]]  # from (forward, up, right) to NIfTI's (right, anterior, superior)
 _BRIGHTEST = 255
 
 
@@ -28,7 +29,7 @@ class Basis:
 
     levels: np.ndarray  # (volumes, x, y, z) uint8
     step: float  # the scanner's intensity for one level
-    voxel_mm: tuple[float, float, float]  # along x, y and z
+    affine: np.ndarray  # (4, 4): from a voxel's indices to NIfTI's mm (right, anterior, superior)
     names: tuple[str, ...]  # of each volume
     drive: Drive | None = None  # without it, the basis is for `rtinv synth render` alone
     key_images: np.ndarray | None = None  # (volumes, rows, columns): the movie frame paired with each volume
@@ -40,7 +41,7 @@ class Basis:
             raise RtinvError("its volumes must be 8-bit, with the axes (volumes, x, y, z)")
         if count > MOST_VOLUMES or self.levels.size > MOST_VOXELS:
             raise RtinvError(f"it may hold {MOST_VOLUMES} volumes and {MOST_VOXELS:,} voxels at most")
-        if len(self.voxel_mm) != 3 or not all(0 < size < np.inf for size in (self.step, *self.voxel_mm)):
+        if self.affine.shape != (4, 4) or not all(0 < size < np.inf for size in (self.step, *self.voxel_mm)):
             raise RtinvError("its voxel size and intensity step must be positive")
         if len(self.levels) != count or (self.drive and len(self.drive.gram) != count):
             raise RtinvError("its parts disagree on the number of volumes")
@@ -56,6 +57,11 @@ class Basis:
     def shape(self) -> tuple[int, ...]:
         """One volume's (x, y, z)."""
         return self.levels.shape[1:]
+
+    @property
+    def voxel_mm(self) -> tuple[float, ...]:
+        """A voxel's size along x, y and z."""
+        return tuple(np.linalg.norm(self.affine[:3, :3], axis=0).tolist())
 
     @cached_property
     def volumes(self) -> np.ndarray:

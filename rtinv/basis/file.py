@@ -14,15 +14,15 @@ from rtinv.basis.drive import Drive
 from rtinv.errors import RtinvError
 from rtinv.files import open_hdf5, stamp, written_atomically
 
-_DRIVE_ARRAYS = ("centre", "slopes", "intercepts", "gram")
+_DRIVE_ARRAYS = ("centre", "anchors", "slopes", "intercepts", "gram")
 _Parts = Annotated[dict[str, Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(min_length=1)]
 
 
 def save_basis(basis: Basis, path: str | PathLike[str], *, overwrite: bool = False) -> None:
     with written_atomically(Path(path), overwrite=overwrite) as temporary, h5py.File(temporary, "w") as file:
-        file.attrs.update(stamp("basis"), step=basis.step, voxel_mm=basis.voxel_mm, schematic=basis.schematic)
+        file.attrs.update(stamp("basis"), step=basis.step, schematic=basis.schematic)
         file.attrs["names"] = json.dumps(basis.names)
-        file["levels"] = basis.levels
+        file.update(levels=basis.levels, affine=basis.affine)
         if basis.key_images is not None:
             file["key_images"] = basis.key_images
         if drive := basis.drive:
@@ -47,7 +47,7 @@ def _read(file: h5py.File) -> Basis:
     return Basis(
         _array(file, "levels", np.uint8),
         float(file.attrs["step"]),
-        msgspec.convert(np.asarray(file.attrs["voxel_mm"]).tolist(), tuple[float, float, float]),
+        _array(file, "affine", np.float64),
         msgspec.json.decode(file.attrs["names"], type=tuple[str, ...]),
         drive,
         _array(file, "key_images", np.float32) if "key_images" in file else None,

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtinv.basis.basis import Basis, quantised
-from rtinv.basis.drive import Drive, coordinates
+from rtinv.basis.basis import TO_RAS, Basis, quantised
+from rtinv.basis.drive import Drive, joined
 from rtinv.errors import RtinvError
 from rtinv.model import Model
 
@@ -43,8 +43,8 @@ def schematic_basis(model: Model) -> Basis:
     shapes, anatomy, parts = model.shapes, model.anatomy, model.description.parts
     if not shapes or parts.keys() != _SWEEPS.keys() - _FIXED or not anatomy.keys() >= _FIXED | {"teeth"}:
         raise RtinvError("a schematic basis needs the bundled model's anatomy, parts and phone shapes")
-    postures = coordinates({name: np.array([shape[name] for shape in shapes.values()]) for name in parts}, parts)
-    chosen = most_distinct(postures, _VOLUMES)
+    postures = joined({name: np.array([shape[name] for shape in shapes.values()]) for name in parts}, parts)
+    chosen = most_distinct(postures.reshape(len(shapes), -1), _VOLUMES)
     sounds = tuple(list(shapes)[index] for index in chosen)
 
     fixed = _depth(_fixed_outlines(anatomy))
@@ -53,9 +53,12 @@ def schematic_basis(model: Model) -> Basis:
     levels, step = quantised(np.concatenate([half[..., :0:-1], half], axis=-1))
 
     centre = postures[chosen].mean(axis=0)
-    columns = (postures[chosen] - centre).T
-    drive = Drive(dict(parts), model.identity, centre, columns, np.zeros(len(sounds)), columns.T @ columns)
-    return Basis(levels, step, (_VOXEL_MM,) * 3, sounds, drive, schematic=True)
+    columns = (postures[chosen] - centre).reshape(len(sounds), -1).T
+    intercepts, gram = -centre.ravel() @ columns, columns.T @ columns
+    drive = Drive(dict(parts), model.identity, centre, np.empty((0, 2)), columns, intercepts, gram)
+    affine = np.diag([*[_VOXEL_MM] * 3, 1.0])
+    affine[:3, 3] = _X[0], _Y[0], -_Z[-1]
+    return Basis(levels, step, TO_RAS @ affine, sounds, drive, schematic=True)
 
 
 def most_distinct(rows: np.ndarray, count: int) -> list[int]:
