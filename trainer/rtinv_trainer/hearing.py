@@ -9,6 +9,8 @@ from rtinv.features.mfcc import BANDS, features_of, front_end
 from rtinv.features.spectrum import FFT_SIZE
 from rtinv.units import RATE
 
+LIVE_BAND_HZ = (60, 7400)  # below is rumble, and above, each resampler and codec does something else
+
 
 def mel_filters(lowest_hz: float = 0.0, highest_hz: float = RATE / 2) -> np.ndarray:
     return librosa.filters.mel(sr=RATE, n_fft=FFT_SIZE, n_mels=BANDS, fmin=lowest_hz, fmax=highest_hz)

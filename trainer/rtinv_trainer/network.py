@@ -74,13 +74,16 @@ class Network(nn.Module):
         backward2, _ = self.backward2(self.dropout(torch.cat([windows.cut(forward1), backward1], -1)))
         forward2, carry2 = self.forward2(self.dropout(torch.cat([forward1, windows.chunks(backward1)], -1)), carry[1])
 
-        hidden = self.dropout(torch.cat([forward2, windows.chunks(backward2)], -1))
+        return self.read_out(self.dropout(torch.cat([forward2, windows.chunks(backward2)], -1)), (carry1, carry2))
+
+    def read_out(self, hidden: Tensor, carry: Carry) -> Outputs:
+        """All that follows the LSTMs."""
         for layer in self.dense:
             hidden = layer(hidden).relu()
         code = self.contour(hidden)
         speech = None if self.speech is None else self.speech(hidden)[..., 0]
         phone = None if self.phone is None else self.phone(hidden)
-        return Outputs(self.decode(code), code, speech, phone, (carry1, carry2))
+        return Outputs(self.decode(code), code, speech, phone, carry)
 
     def decode(self, code: Tensor) -> Tensor:
         for index, layer in enumerate(self.decoder):

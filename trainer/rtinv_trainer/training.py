@@ -1,7 +1,9 @@
 """The training loop, with checkpoints."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,15 +43,34 @@ def warm_then_decay(step: int, steps: int) -> float:
 class Training:
     """Steps a network, from the checkpoint at this path if there is one."""
 
-    def __init__(self, network: nn.Module, optimisers: Sequence[Optimizer], checkpoint: Path) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        optimisers: Sequence[Optimizer],
+        checkpoint: Path,
+        *,
+        purpose: str = "",
+        largest_gradient: float = _LARGEST_GRADIENT,
+    ) -> None:
+        """A checkpoint that was saved with another `purpose` is refused."""
         self.network, self._optimisers, self._checkpoint = network, optimisers, checkpoint
+        self._purpose, self._largest_gradient = purpose, largest_gradient
         self.step = 0
+        self.notes: dict[str, Any] = {}  # the caller's own, kept in the checkpoint
         if checkpoint.exists():
-            saved = torch.load(checkpoint, weights_only=True)
-            self.step = saved["step"]
-            network.load_state_dict(saved["network"])
-            for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
-                optimiser.load_state_dict(state)
+            self._resume()
+
+    def _resume(self) -> None:
+        try:
+            saved = torch.load(self._checkpoint, "cpu", weights_only=True)
+        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            raise RtinvError(f"{self._checkpoint} is not a checkpoint; remove it to start afresh") from error
+        if saved.get("purpose", "") != self._purpose:
+            raise RtinvError(f"{self._checkpoint} is from a run with other data or settings; remove it to start afresh")
+        self.step, self.notes = saved["step"], saved.get("notes", {})
+        self.network.load_state_dict(saved["network"])
+        for optimiser, state in zip(self._optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
 
     def run(self, next_losses: Callable[[], Losses], steps: int, every: int) -> Iterator[dict[str, float]]:
         """Train until step `steps`. Every so many, save a checkpoint and yield each loss's mean since the last."""
@@ -65,7 +86,7 @@ class Training:
         """One step down the sum of these losses."""
         self.network.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        if not nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT).isfinite():
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), self._largest_gradient).isfinite():
             raise RtinvError(f"the loss is not finite at step {self.step}; the last checkpoint is unharmed")
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
@@ -75,6 +96,6 @@ class Training:
         return {name: loss.item() for name, loss in losses.items()}
 
     def save(self) -> None:
-        optimisers = [optimiser.state_dict() for optimiser in self._optimisers]
+        state = {"step": self.step, "purpose": self._purpose, "notes": self.notes, "network": self.network.state_dict()}
         with written_atomically(self._checkpoint, overwrite=True) as temporary:
-            torch.save({"step": self.step, "network": self.network.state_dict(), "optimisers": optimisers}, temporary)
+            torch.save(state | {"optimisers": [optimiser.state_dict() for optimiser in self._optimisers]}, temporary)

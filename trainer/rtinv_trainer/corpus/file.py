@@ -1,0 +1,139 @@
+"""The corpus file: whole takes end to end in HDF5, read a stretch at a time so that any size fits in memory."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import h5py
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from rtinv.errors import RtinvError
+from rtinv.files import open_hdf5, stamp
+from rtinv.frames import Layout
+from rtinv.units import HOP
+
+UNLABELLED = -100  # as a phone; torch's cross-entropy skips it
+SILENCE = "sil"
+_CHUNK_FRAMES = 200
+
+
+class Span(NamedTuple):
+    """Frames of the corpus."""
+
+    start: int
+    stop: int
+
+    @property
+    def frames(self) -> int:
+        return self.stop - self.start
+
+
+class Take(Struct, frozen=True):
+    name: str  # its audio's path below the imported folder, with no suffix
+    span: Span
+    sentences: tuple[Span, ...]
+
+    @property
+    def speaker(self) -> str:
+        """The folder that holds it."""
+        return self.name.rpartition("/")[0]
+
+
+class Contents(Struct, frozen=True):
+    parts: dict[str, int]  # the tongue first
+    phones: tuple[str, ...]
+    anatomy: dict[str, list[tuple[float, float]]]
+    takes: tuple[Take, ...]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """n frames; frame k is centred on sample k * HOP."""
+
+    audio: np.ndarray  # (n * HOP,) at 16 kHz
+    points: np.ndarray  # (n, points, 2) in mm, NaN where masked
+    phone: np.ndarray  # (n,) indices, or UNLABELLED
+    speech: np.ndarray  # (n,) bool
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+
+class Corpus:
+    """An open corpus file. One that is not sound raises `RtinvError`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._file = path, open_hdf5(path, "corpus")
+        try:
+            contents = msgspec.json.decode(self._file["contents"][()], type=Contents)
+            self.identity = str(self._file.attrs["identity"])
+            self._columns = [self._file[name] for name in ("audio", "points", "phone", "speech")]
+            _check(contents, [column.shape for column in self._columns])
+        except (KeyError, OSError, TypeError, ValueError, msgspec.DecodeError) as error:
+            self._file.close()
+            raise RtinvError(f"{path} is a damaged corpus: {error}") from error
+        self.parts, self.phones, self.anatomy, self.takes = msgspec.structs.astuple(contents)
+        self.slices = Layout.of(self.parts, ()).parts
+
+    def read(self, span: Span) -> Excerpt:
+        audio, points, phone, speech = (column[span.start : span.stop] for column in self._columns)
+        if phone.max() >= len(self.phones) or (phone[phone < 0] != UNLABELLED).any():
+            raise RtinvError(f"{self.path} is a damaged corpus: a frame has a phone that is not listed")
+        return Excerpt(audio.ravel(), points, phone.astype(np.int64), speech)
+
+    def take_at(self, frame: int) -> Take:
+        return next(take for take in self.takes if frame < take.span.stop)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+
+def _check(contents: Contents, shapes: list[tuple[int, ...]]) -> None:
+    frames = max((take.span.stop for take in contents.takes), default=0)
+    spans = [span for take in contents.takes for span in (take.span, *take.sentences)]
+    if not frames or "tongue" not in contents.parts or not all(0 <= a < b <= frames for a, b in spans):
+        raise ValueError("its list of takes or parts is not valid")
+    if shapes != [(frames, HOP), (frames, sum(contents.parts.values()), 2), (frames,), (frames,)]:
+        raise ValueError("its arrays do not match its takes")
+
+
+class CorpusWriter:
+    def __init__(self, file: h5py.File) -> None:
+        self.takes: list[Take] = []
+        self._file, self._digest = file, hashlib.sha256()
+
+    def add(self, name: str, take: Excerpt, sentences: list[Span]) -> None:
+        """`sentences` count from the take's own start."""
+        start = self.takes[-1].span.stop if self.takes else 0
+        columns = {
+            "audio": take.audio.astype(np.float32).reshape(-1, HOP),
+            "points": take.points.astype(np.float32),
+            "phone": take.phone.astype(np.int16),
+            "speech": take.speech,
+        }
+        for column, values in columns.items():
+            row = values.shape[1:]
+            if not start:
+                self._file.create_dataset(
+                    column, (0, *row), values.dtype, maxshape=(None, *row), chunks=(_CHUNK_FRAMES, *row)
+                )
+            self._file[column].resize(start + len(values), axis=0)
+            self._file[column][start:] = values
+            self._digest.update(values.tobytes())
+        moved = tuple(Span(start + first, start + last) for first, last in sentences)
+        self.takes.append(Take(name, Span(start, start + len(take)), moved))
+
+    def finish(self, parts: dict[str, int], phones: list[str], anatomy: dict[str, np.ndarray]) -> None:
+        outlines = {name: points.tolist() for name, points in anatomy.items()}
+        self._file["contents"] = contents = msgspec.json.encode(
+            Contents(parts, tuple(phones), outlines, tuple(self.takes))
+        )
+        self._digest.update(contents)
+        summary = {"takes": len(self.takes), "parts": msgspec.json.encode(parts).decode()}
+        self._file.attrs.update(stamp("corpus"), identity=self._digest.hexdigest()[:16], **summary)

@@ -1,0 +1,90 @@
+"""`rtinv.features` for one hop, as tensor operations."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rtinv.audio import resample
+from rtinv.features import loudness, mfcc, spectrum
+from rtinv.features.mfcc import CEPSTRA, FEATURES
+from rtinv.features.spectrum import BINS, FFT_SIZE, WINDOW
+from rtinv.model import Model
+from rtinv.units import FRAME_RATE, HOP, RATE
+from rtinv_trainer.export.state import Shapes, State, pushed
+
+_CEPSTRUM_STEPS = 1  # from a frame's own hop until its window has filled
+_DELTA_STEPS = _CEPSTRUM_STEPS + 1
+
+
+def constant(values: np.ndarray) -> nn.Parameter:
+    return nn.Parameter(torch.tensor(values, dtype=torch.float32), requires_grad=False)
+
+
+class Features(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        context, self._relative_level = model.description.context, model.description.relative_level
+        self.delay_steps = _DELTA_STEPS + (context - 1) // 2
+        self.shapes: Shapes = {
+            "dc": (),
+            "samples": (WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
+            "recent": (loudness._SUSTAIN_FRAMES,),
+            "peaks": (loudness.MEMORY_S,),
+            "frame_in_second": (),
+            "room_db": (),
+            "cepstra": (3, CEPSTRA),
+            "context": (context, FEATURES),
+        }
+        # The DC blocker's recursion, unrolled: the offset before each sample, and after the last.
+        leak, lag = 2 * np.pi * resample._DC_CORNER_HZ / RATE, np.arange(HOP + 1)[:, None] - np.arange(HOP) - 1
+        self.dc_kept = constant((1 - leak) ** np.arange(HOP + 1))
+        self.dc_gained = constant(leak * (1 - leak) ** lag * (lag >= 0))
+        # A matrix, since runtimes for tablets and games seldom have ONNX's DFT.
+        angles = 2 * np.pi / FFT_SIZE * np.outer(np.arange(BINS), np.arange(WINDOW))
+        self.fourier = constant(np.vstack([np.cos(angles), np.sin(angles)]))
+        self.hann, self.dct = constant(spectrum._HANN), constant(mfcc._DCT)
+        self.filters, self.mean, self.sd = (
+            constant(model.tensors[name]) for name in ("mel_filters", "feature_mean", "feature_sd")
+        )
+
+    def forward(self, samples: Tensor, state: State, age: Tensor) -> tuple[Tensor, Tensor]:
+        """The features of the frame `delay_steps` ago, and the newest speech by level. `age` counts earlier steps."""
+        state["samples"] = torch.cat([state["samples"][HOP:], self._without_dc(samples, state, age == 0)])
+        window, analysing = state["samples"][:WINDOW] * self.hann, age >= _CEPSTRUM_STEPS
+        mel = self.filters @ (self.fourier @ window).square().reshape(2, BINS).sum(0)
+        if self._relative_level:
+            voice_power = mel[mfcc._RUMBLE_BANDS :].sum()
+            mel = mel / _reference_power(voice_power, state, analysing) + float(mfcc._RELATIVE_FLOOR)
+        state["cepstra"] = pushed(state["cepstra"], self.dct @ _decibels(mel), age <= _CEPSTRUM_STEPS)
+
+        before, now, after = state["cepstra"]
+        features = (torch.cat([now, (after - before) / 2, after - 2 * now + before]) - self.mean) / self.sd
+        state["context"] = pushed(state["context"], features, age <= _DELTA_STEPS)
+        level_db = _decibels(window.square().sum() / float(spectrum._HANN_ENERGY))
+        return state["context"].reshape(-1), _speech_by_level(level_db, state, analysing)
+
+    def _without_dc(self, samples: Tensor, state: State, first: Tensor) -> Tensor:
+        sound = samples.abs() < resample._LOUDEST
+        samples = torch.where(sound, samples, state["dc"])
+        dc = self.dc_kept * torch.where(first, samples[0], state["dc"]) + self.dc_gained @ samples
+        state["dc"] = dc[HOP]
+        return torch.where(sound, samples - dc[:HOP], 0.0)
+
+
+def _decibels(power: Tensor) -> Tensor:
+    return float(mfcc._DB) * power.clamp(min=float(mfcc._LEAST_POWER)).log()
+
+
+def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
+    state["recent"] = pushed(state["recent"], power * analysing)
+    sustained, peaks, frame = state["recent"].min(), state["peaks"], state["frame_in_second"]
+    raised = torch.cat([peaks[:-1], torch.maximum(peaks[-1:], sustained)])
+    state["peaks"] = torch.where(frame == 0, pushed(peaks, sustained), raised)
+    state["frame_in_second"] = torch.where(frame == FRAME_RATE - 1, 0.0, frame + analysing)
+    return torch.maximum(state["peaks"].max(), power / loudness._HEADROOM).clamp(min=loudness._SILENCE)
+
+
+def _speech_by_level(level_db: Tensor, state: State, analysing: Tensor) -> Tensor:
+    room_db = torch.minimum(state["room_db"] + loudness._ROOM_RISE_DB, level_db.clamp(min=-72.0))
+    state["room_db"] = room_db * analysing
+    return torch.sigmoid((level_db - (room_db + 12).clamp(max=-35.0)) / 2)

@@ -1,0 +1,108 @@
+"""Training for a live microphone."""
+
+import math
+from dataclasses import astuple, replace
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.optim import Optimizer
+
+from rtinv.units import HOP
+from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.corpus.file import UNLABELLED, Excerpt, Span
+from rtinv_trainer.fitting.course import Batch, Course, Example, Lesson, Material
+from rtinv_trainer.fitting.published import WHOLE_SENTENCE
+from rtinv_trainer.fitting.team import Team
+from rtinv_trainer.network import Chunking, Network, Outputs
+from rtinv_trainer.optimiser import muon_with_adam
+from rtinv_trainer.recipes import Streaming
+from rtinv_trainer.training import Losses
+
+_ROUNDS, _LEAST_STEPS = 10, 100
+_WARM_UP_SHARE = 0.05
+_JITTER_WEIGHT = 1.0
+_PAUSE_SHARE = 0.25  # of the degraded stretches, which begin or end with the room alone
+_LIVE = Chunking(1, 2)
+
+
+class StreamingCourse(Course):
+    patience = math.inf
+    largest_gradient = 1.0
+    carried_share = 0.25  # a stream's state is seldom fresh
+    validation = (_LIVE, WHOLE_SENTENCE)
+
+    def __init__(
+        self, material: Material, method: Streaming, phone_weight: float, seed: int, conditions: Conditions
+    ) -> None:
+        super().__init__(material, phone_weight, seed)
+        self._method, self._conditions = method, conditions
+        self._sentences = [(take.span, span) for take in material.sets.train for span in take.sentences]
+        frames = np.array([span.frames for _, span in self._sentences])
+        self._shares = frames / frames.sum()
+        steps = int(method.passes * frames.sum()) // (method.batch * method.frames)
+        self.steps = method.steps or min(max(steps, _LEAST_STEPS), method.most_steps)
+        self.round_steps = math.ceil(self.steps / _ROUNDS)
+        sd = material.statistics.overall.sd.ravel()
+        self._to_mm = torch.tensor(sd / np.sqrt(np.mean(sd**2)), dtype=torch.float32)  # but for a common factor
+
+    def optimisers(self, network: Network) -> list[Optimizer]:
+        return muon_with_adam(network, self._method.learning_rate, self._method.weight_decay)
+
+    def rate_share(self, step: int) -> float:
+        return min((step + 1) / (_WARM_UP_SHARE * self.steps), 1 - step / self.steps)
+
+    def lesson(self, step: int) -> Lesson:
+        rng = np.random.default_rng([self.seed, step])
+        chunking = _chunking(rng)
+        return Lesson([partial(self._stretch, own) for own in rng.spawn(self._method.batch)], chunking)
+
+    def _stretch(self, rng: Generator) -> Example:
+        """Part of a sentence, with any of the take's silence that falls within it."""
+        frames = self._method.frames
+        take, sentence = self._sentences[rng.choice(len(self._sentences), p=self._shares)]
+        middle = int(rng.integers(*sentence))
+        start = max(take.start, min(middle - frames // 2, take.stop - frames))
+        span = Span(start, min(start + frames, take.stop))
+        excerpt = self.material.corpus.read(span)
+        if rng.random() < self._method.degraded and excerpt.audio.any():
+            if rng.random() < _PAUSE_SHARE:
+                excerpt = _with_pause(rng, excerpt)
+            excerpt = replace(excerpt, audio=self._conditions.degrade(rng, excerpt.audio))
+        example = self.material.example(excerpt, span)
+        noise = rng.standard_normal(example.features.shape, np.float32)
+        return example._replace(features=example.features + self._method.feature_noise * noise)
+
+    def contour_losses(self, outputs: Outputs, batch: Batch, team: Team) -> Losses:
+        """The score itself, a frame's RMSE, and the same for the change from frame to frame."""
+        error, known = batch.error(outputs)
+        error, steady = error * self._to_mm.to(error.device), known[:, 1:] & known[:, :-1]
+
+        def rmse(error: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
+            return team.mean((error.square().sum(-1) / known.sum(-1).clamp(min=1) + 1e-4).sqrt(), known.any(-1))
+
+        return {"contour": rmse(error, known), "jitter": _JITTER_WEIGHT * rmse(error.diff(dim=1) * steady, steady)}
+
+    def validation_loss(self, losses: dict[str, float]) -> float:
+        return losses["contour"]
+
+
+def _chunking(rng: Generator) -> Chunking:
+    kind = rng.random()
+    if kind < 0.45:
+        return _LIVE if kind < 0.37 else Chunking(1, 0)
+    if kind < 0.6:
+        chunk = int(rng.choice([2, 3, 5, 10, 20]))
+        return Chunking(chunk, int(rng.integers(2 * chunk)))
+    return WHOLE_SENTENCE
+
+
+def _with_pause(rng: Generator, excerpt: Excerpt) -> Excerpt:
+    """Silence in place of up to half of it, at one end, to teach that noise alone is not speech."""
+    audio, points, phone, speech = astuple(excerpt)
+    frames = int(rng.integers(len(excerpt) // 2 + 1))
+    start = 0 if rng.random() < 0.5 else len(excerpt) - frames
+    pause = slice(start, start + frames)
+    audio.reshape(-1, HOP)[pause], points[pause], phone[pause], speech[pause] = 0, np.nan, UNLABELLED, False
+    return Excerpt(audio, points, phone, speech) if speech.any() else excerpt
