@@ -19,7 +19,7 @@ _INERTIA_S = 2e-4  # the lag between volumes that far apart; look-alikes trade w
 
 @dataclass(frozen=True)
 class Drive:
-    """A linear map from the `features` of a frame's contours to the targets of a least-squares problem with one column a volume."""
+    """A linear map from a frame's `features` to the targets of a least-squares problem over the volumes."""
 
     parts: dict[str, int]  # the points of each part that it reads
     model: str  # the identity of the model whose contours it learnt from; empty for a tracker's
@@ -62,13 +62,15 @@ class Tracker:
         spread = np.trace(drive.gram) / len(drive.gram) or 1.0
         self._drive, self._intercepts = drive, drive.intercepts + _SUM_STIFFNESS * spread
         self._solver = Solver(drive.gram + _SUM_STIFFNESS * spread, _INERTIA_S * frame_rate * spread)
-        self.follow(features(drive.centre[None], drive.anchors))  # it starts at the mean posture
+        self.of_features(features(drive.centre[None], drive.anchors))  # it starts at the mean posture
 
     def __call__(self, frames: Frames) -> np.ndarray:
-        return self.follow(features(joined(frames.parts, self._drive.parts), self._drive.anchors))
+        return self.of_contours(frames.parts)
 
-    def follow(self, rows: np.ndarray) -> np.ndarray:
-        """The same, given the frames' `features`."""
+    def of_contours(self, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self.of_features(features(joined(parts, self._drive.parts), self._drive.anchors))
+
+    def of_features(self, rows: np.ndarray) -> np.ndarray:
         return self._solver.solve(rows @ self._drive.slopes + self._intercepts).astype(np.float32)
 
 

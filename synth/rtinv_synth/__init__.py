@@ -1,0 +1,1 @@
+"""3D movies from 2D frames."""
