@@ -3,20 +3,30 @@
 import multiprocessing
 import signal
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from rtinv.errors import RtinvError
 from rtinv.files import written_atomically
 from rtinv.model import load
-from rtinv.outputs.hdf5 import write_hdf5
-from rtinv.outputs.table import write_csv
 
-WRITERS = {"h5": write_hdf5, "csv": write_csv}
+
+class Format(NamedTuple):
+    suffix: str
+    writer: str  # module:function, imported only when it is asked for
+
+
+FORMATS = {
+    "h5": Format("h5", "rtinv.outputs.hdf5:write_hdf5"),
+    "csv": Format("csv", "rtinv.outputs.table:write_csv"),
+    "textgrid": Format("TextGrid", "rtinv.outputs.textgrid:write_textgrid"),
+    "mp4": Format("mp4", "rtinv.outputs.movie:write_movie"),
+}
 # What a folder is searched for. A file that is named outright may have any suffix.
 SOUND_SUFFIXES = frozenset(
     f".{suffix}"
@@ -75,9 +85,10 @@ def plan_jobs(inputs: Sequence[Path], output_folder: Path, suffix: str) -> list[
 def run_jobs(jobs: Sequence[Job], settings: Settings, workers: int) -> Iterator[str | None]:
     """Run the jobs, and yield for each, as it ends, None or why it failed."""
     # Fails at once on bad settings, and compiles once for all the workers.
-    _load_once(settings.model).invert(
-        [0.0], rate=16_000, lookahead_ms=settings.lookahead_ms, chunk_ms=settings.chunk_ms
-    )
+    model = _load_once(settings.model)
+    model.invert([0.0], rate=16_000, lookahead_ms=settings.lookahead_ms, chunk_ms=settings.chunk_ms)
+    if settings.format == "textgrid" and not model.description.phones:
+        raise RtinvError(f"{settings.model} names no phones, so it cannot write a TextGrid")
     executor = _executor(min(workers, len(jobs)))
     try:
         for future in as_completed([executor.submit(_invert, job, settings) for job in jobs]):
@@ -101,9 +112,12 @@ _load_once = lru_cache(maxsize=1)(load)
 def _invert(job: Job, settings: Settings) -> str | None:
     model = _load_once(settings.model)
     runs = model.invert_file(job.sound, settings.lookahead_ms, settings.chunk_ms, settings.channel)
+    write: Callable[..., None] = resolve_name(FORMATS[settings.format].writer)
+    if settings.format == "mp4":
+        write = partial(write, sound=job.sound, channel=settings.channel)
     try:
         with written_atomically(job.output, overwrite=True) as temporary:
-            WRITERS[settings.format](temporary, model, runs)
+            write(temporary, model, runs)
     except RtinvError as error:
         return str(error)
     except OSError as error:

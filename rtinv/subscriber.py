@@ -14,24 +14,32 @@ log = logging.getLogger(__name__)
 
 
 def subscribe(
-    address: str = DEFAULT_ADDRESS, *, latest: bool = False, timeout_s: float | None = None
+    address: str = DEFAULT_ADDRESS, *, latest: bool = False, timeout_s: float | None = None, key: str | None = None
 ) -> "Subscription":
     """Connect, and iterate over frames, one at a time. The engine may start later, or restart.
 
     With `latest`, a slow reader gets the newest frame and skips the rest, as a display wants.
     With `timeout_s`, iteration ends after that long without a frame.
+    An engine that publishes beyond its own machine encrypts, and prints the `key` that a subscriber needs.
     """
-    return Subscription(address, latest, timeout_s)
+    return Subscription(address, latest, timeout_s, key)
 
 
 class Subscription:
-    def __init__(self, address: str, latest: bool, timeout_s: float | None) -> None:
+    def __init__(self, address: str, latest: bool, timeout_s: float | None, key: str | None) -> None:
         self._timeout_ms = None if timeout_s is None else round(1000 * timeout_s)
         self._warned = False
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket = socket
         socket.conflate, socket.linger, socket.maxmsgsize = latest, 0, LARGEST_MESSAGE_BYTES
         socket.subscribe(b"")
+        try:
+            if key is not None:
+                socket.curve_serverkey = key.encode()
+                socket.curve_publickey, socket.curve_secretkey = zmq.curve_keypair()
+        except zmq.ZMQError as error:
+            socket.close()
+            raise RtinvError("that is not a key; it has 40 characters, as the engine printed them") from error
         try:
             socket.connect(address)
         except zmq.ZMQError as error:

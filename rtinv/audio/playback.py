@@ -1,28 +1,53 @@
 """A file as a source: its sound arrives as if it were being spoken."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from threading import Event
+from typing import Protocol
 
-from rtinv.audio.decode import AudioFile
+import numpy as np
+
 from rtinv.audio.source import BLOCK_MS, Block, block_samples
 from rtinv.clock import now
 
 _BLOCKS_A_READ = 16
 
 
+class _Sound(Protocol):
+    rate: int
+
+    def blocks(self, size: int) -> Iterator[np.ndarray]: ...
+
+    def close(self) -> None: ...
+
+
 class Playback:
+    """Plays an audio or video file, or an rtinv recording; with `repeat`, again and again."""
+
     lead_in_s = 0.5
 
-    def __init__(self, path: Path, *, block_ms: float = BLOCK_MS, channel: int | None = None) -> None:
-        self._file = AudioFile(path, channel)
+    def __init__(
+        self, path: Path, *, block_ms: float = BLOCK_MS, channel: int | None = None, repeat: bool = False
+    ) -> None:
+        self._path, self._channel, self._repeat = path, channel, repeat
+        self._file = self._open()
         self.name, self.rate = path.name, self._file.rate
         self._block = block_samples(block_ms, self.rate)
 
+    def _open(self) -> _Sound:
+        # Each library is slow to import, and a file needs one of them.
+        if self._path.suffix.lower() in (".h5", ".hdf5"):
+            from rtinv.outputs.hdf5 import RecordedAudio
+
+            return RecordedAudio(self._path, self._channel)
+        from rtinv.audio.decode import AudioFile
+
+        return AudioFile(self._path, self._channel)
+
     def blocks(self, stop: Event) -> Generator[Block, None, None]:
         start, position = now(), 0
-        for read in self._file.blocks(_BLOCKS_A_READ * self._block):
+        for read in self._reads():
             for offset in range(0, len(read), self._block):
                 samples = read[offset : offset + self._block]
                 time.sleep(max(0.0, start + (position + len(samples)) / self.rate - now()))
@@ -30,6 +55,13 @@ class Playback:
                     return
                 yield Block(samples, position, start + position / self.rate)
                 position += len(samples)
+
+    def _reads(self) -> Iterator[np.ndarray]:
+        yield from self._file.blocks(_BLOCKS_A_READ * self._block)
+        while self._repeat:
+            self._file.close()
+            self._file = self._open()
+            yield from self._file.blocks(_BLOCKS_A_READ * self._block)
 
     def close(self) -> None:
         self._file.close()

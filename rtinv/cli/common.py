@@ -29,6 +29,9 @@ def add_channel_option(parser: ArgumentParser) -> None:
 
 def add_publish_option(parser: ArgumentParser) -> None:
     parser.add_argument("--publish", default=DEFAULT_ADDRESS, metavar="ADDR", help="(default: %(default)s)")
+    parser.add_argument(
+        "--no-curve", dest="curve", action="store_false", help="publish beyond this machine with no encryption or key"
+    )
 
 
 def positive(text: str) -> int:

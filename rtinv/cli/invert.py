@@ -5,14 +5,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from rtinv.batch import WRITERS, Settings, plan_jobs, run_jobs
+from rtinv.batch import FORMATS, Settings, plan_jobs, run_jobs
 from rtinv.cli import common
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="FILE|DIR")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--format", choices=WRITERS, default="h5", help="(default: %(default)s)")
+    parser.add_argument("--format", type=str.lower, choices=FORMATS, default="h5", help="(default: %(default)s)")
     parser.add_argument(
         "--jobs", type=common.positive, default=os.cpu_count(), metavar="N", help="files at once (default: one a core)"
     )
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = Settings(arguments.model, arguments.format, arguments.lookahead, arguments.chunk, arguments.channel)
-    planned = plan_jobs(arguments.inputs, arguments.output, arguments.format)
+    planned = plan_jobs(arguments.inputs, arguments.output, FORMATS[arguments.format].suffix)
     jobs = [job for job in planned if arguments.overwrite or not job.output.exists()]
     console = Console(stderr=True)
     with common.announcing_compilation():

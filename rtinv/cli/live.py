@@ -1,5 +1,7 @@
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -7,42 +9,73 @@ from rtinv.audio.microphone import Microphone
 from rtinv.audio.pipe import PCM_FORMATS, Pipe
 from rtinv.audio.playback import Playback
 from rtinv.audio.source import BLOCK_MS, Source
-from rtinv.cli import common
+from rtinv.cli import common, studio
 from rtinv.cli.status import status_line
-from rtinv.live import LiveRun
-from rtinv.model import load
+from rtinv.clock import now
+from rtinv.files import require_new
+from rtinv.live import LiveRun, Sink
+from rtinv.model import Model, load
 from rtinv.outputs.zeromq import Publisher
-from rtinv.units import HOP_MS, RATE
+from rtinv.units import RATE
+from rtinv.web.studio import Studio
 
 
 def configure(parser: ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--device", metavar="D", help="an input's number or part of its name (default: the system's)")
-    source.add_argument("--input", metavar="FILE|-", help="a file to play in real time, or - for PCM on standard input")
+    source.add_argument(
+        "--input", metavar="FILE|-", help="a file or recording to play in real time, or - for PCM on standard input"
+    )
     common.add_channel_option(parser)
     parser.add_argument(
         "--block", type=float, metavar="MS", help=f"sound read at a time (default: {BLOCK_MS}, or the device's least)"
     )
     common.add_model_options(parser)
     common.add_publish_option(parser)
+    outputs = parser.add_argument_group("more outputs")
+    outputs.add_argument("--view", action="store_true", help="serve the page and the WebSocket on this machine")
+    outputs.add_argument("--record", type=Path, metavar="F.h5", help="store the sound and the frames")
+    outputs.add_argument("--osc", metavar="HOST:PORT", help="send Open Sound Control")
+    outputs.add_argument(
+        "--lsl", nargs="?", const="machine", choices=("machine", "network"), help="offer a Lab Streaming Layer stream"
+    )
+    studio.add_browser_option(parser)
+    studio.add_studio_options(parser)
     pcm = parser.add_argument_group("PCM on standard input")
     pcm.add_argument("--rate", type=int, default=RATE, metavar="HZ", help="(default: %(default)s)")
     pcm.add_argument("--format", choices=PCM_FORMATS, default="s16le", help="(default: %(default)s)")
     pcm.add_argument("--channels", type=int, default=1, metavar="N", help="(default: %(default)s)")
 
 
-def run(arguments: Namespace) -> None:
-    model = load(arguments.model)
+def run(arguments: Namespace) -> int:
+    if arguments.record:
+        require_new(arguments.record)
+    return publish(load(arguments.model), _open_source(arguments), arguments)
+
+
+def publish(model: Model, source: Source, arguments: Namespace) -> int:
+    """Run a source to its end. The status is 1 if a recording was cut short."""
     with ExitStack() as stack:
-        source = stack.enter_context(closing(_open_source(arguments)))
-        with common.announcing_compilation():
-            chunk_ms = HOP_MS if arguments.chunk is None else arguments.chunk
-            live = LiveRun(model, source, lookahead_ms=arguments.lookahead, chunk_ms=chunk_ms)
-        publisher = stack.enter_context(closing(Publisher(arguments.publish)))
+        stack.enter_context(closing(source))
+        stack.enter_context(common.announcing_compilation())
+        setup = studio.load_studio(model, arguments)
+        live = LiveRun(
+            model,
+            source,
+            lookahead_ms=setup.lookahead_ms,
+            chunk_ms=setup.chunk_ms,
+            basis=setup.basis,
+            target=setup.target,
+        )
+        publisher, bound_at = stack.enter_context(closing(Publisher(arguments.publish, curve=arguments.curve))), now()
+        sinks = [stack.enter_context(closing(sink)) for sink in _open_sinks(setup, live, publisher, arguments)]
         with common.stop_on_interrupt() as stop:
             common.say(f"Publishing {source.name} ({source.rate} Hz) on {publisher.address}; Ctrl-C ends")
+            if publisher.key:
+                common.say(f"It is encrypted; subscribers need --key={shlex.quote(publisher.key)}")
             with status_line(live.meters):
-                live.run([publisher], stop)
+                live.run([publisher, *sinks], stop, bound_at)
+    return int(any(getattr(sink, "failure", None) for sink in sinks))
 
 
 def _open_source(arguments: Namespace) -> Source:
@@ -58,3 +91,28 @@ def _open_source(arguments: Namespace) -> Source:
         )
     block_ms = BLOCK_MS if arguments.block is None else arguments.block
     return Playback(Path(arguments.input), block_ms=block_ms, channel=arguments.channel)
+
+
+def _open_sinks(setup: Studio, live: LiveRun, publisher: Publisher, arguments: Namespace) -> Iterator[Sink]:
+    """Each is imported only if it is asked for. The recording is last, so that no other's fault leaves one behind."""
+    if arguments.osc:
+        from rtinv.outputs.osc import OscSender
+
+        yield OscSender(arguments.osc, setup.model)
+    if arguments.lsl:
+        from rtinv.outputs.lsl import LslOutlet
+
+        yield LslOutlet(setup.model, live.source.name, network=arguments.lsl == "network")
+    if arguments.view:
+        from rtinv.web.access import Access
+        from rtinv.web.viewer import Viewer
+
+        viewer = Viewer(setup, Access(port=arguments.port, origins=arguments.allow_origin), live, publisher.stream_id)
+        yield viewer
+        common.say(f"The page is at {viewer.link}")
+        if arguments.browser and sys.stderr.isatty():
+            viewer.open_browser()
+    if arguments.record:
+        from rtinv.outputs.recorder import Recorder
+
+        yield Recorder(arguments.record, setup.model, live.source.rate)

@@ -13,11 +13,13 @@ def as_text_cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def write_csv(path: Path, model: Model, runs: Iterable[Frames]) -> None:
+def coordinate_names(model: Model) -> list[str]:
     parts = model.description.parts
-    coordinates = [
-        f"{part}_{point}_{axis}" for part, points in parts.items() for point in range(points) for axis in "xy"
-    ]
+    return [f"{part}_{point}_{axis}" for part, points in parts.items() for point in range(points) for axis in "xy"]
+
+
+def write_csv(path: Path, model: Model, runs: Iterable[Frames]) -> None:
+    coordinates = coordinate_names(model)
     numbers = ",".join(["%.3f"] * len(coordinates))  # one format for a row is several times faster than one a cell
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerow(["time", "speech", "level", "phone", *coordinates])

@@ -65,3 +65,9 @@ class Coach:
                 hint = self.target.fences[beyond[i].argmax()].hint if near[i] else nearest_hints[i]
             verdicts[i] = distance[i], hint, hit
         return verdicts
+
+    def fences_around(self, points: np.ndarray) -> list[Fence]:
+        """The target's fences, left where they stand, for a target at these points instead."""
+        shifts_mm = self._ruler.measures((points - self.target.points)[None])[0] @ self._directions
+        moved = zip(self.target.fences, shifts_mm.tolist(), strict=True)
+        return [Fence(fence.direction, fence.limit_mm - shift, fence.hint) for fence, shift in moved]

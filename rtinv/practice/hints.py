@@ -1,0 +1,47 @@
+"""The words for each hint's code, in English or in a teacher's translation."""
+
+import re
+from pathlib import Path
+
+from rtinv.errors import RtinvError
+from rtinv.files import require_file
+
+ENGLISH = Path(__file__).with_name("hints.txt")
+_LARGEST_BYTES = 100_000
+_UNAMBIGUOUS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]  # a guess among code pages would garble a short text
+_ENTRY = re.compile(r'"?(?P<code>\w+)"?\s*?(?P<separator>[=:;,\t])\s*(?P<quote>"?)(?P<words>.*?)(?P=quote)[\t;,]*')
+
+
+def read_hints(translation: Path | None = None) -> dict[str, str]:
+    """Code to words. What a translation leaves out stays in English."""
+    english = {entry["code"]: entry["words"] for _, entry in _entries(ENGLISH.read_text("utf-8"))}
+    if translation is None:
+        return english
+    translated: dict[str, str] = {}
+    for number, entry in _entries(_text_of(translation)):
+        code = entry["code"].lower()
+        if code in translated:
+            raise RtinvError(f"{translation}, line {number}: {code} is given twice")
+        if code in english:
+            translated[code] = entry["words"].replace('""', '"') if entry["quote"] else entry["words"]
+        elif entry["separator"] == "=" or "_" in code:  # any other line is a title or a remark
+            raise RtinvError(f"{translation}, line {number}: {code} is not a hint's code; {ENGLISH} has them all")
+    if not translated:
+        raise RtinvError(f"{translation} holds no hints; its lines are like: round_lips = Round your lips")
+    return english | {code: words for code, words in translated.items() if words}
+
+
+def _text_of(path: Path) -> str:
+    import charset_normalizer
+
+    require_file(path)
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise RtinvError(f"{path} is larger than the {_LARGEST_BYTES // 1000} kB that hints may take")
+    if (text := charset_normalizer.from_path(path, cp_isolation=_UNAMBIGUOUS, threshold=1).best()) is None:
+        raise RtinvError(f"{path} is not Unicode text; save it as UTF-8")
+    return str(text)
+
+
+def _entries(text: str) -> list[tuple[int, re.Match[str]]]:
+    lines = enumerate(text.splitlines(), 1)
+    return [(number, entry) for number, line in lines if (entry := _ENTRY.fullmatch(line.strip()))]

@@ -1,0 +1,65 @@
+// The vowel chart: where the body of the tongue is, among the places that the model gives the vowels.
+
+import { blank, dots, facing, fill, line, stroke, write } from "./canvas.js";
+
+const TRAIL_FRAMES = 70;
+const BARE_REACH_MM = 12; // for a model that knows no vowels
+
+export class Chart {
+  #canvas;
+  #body;
+  #vowels;
+  #box;
+  #trail = []; // a place for each frame, or null in silence
+
+  constructor(canvas, { chart, figure }) {
+    [this.#canvas, this.#body, this.#vowels] = [canvas, chart.points, Object.entries(chart.vowels)];
+    const rest = this.#placeOf(figure.rest.flat());
+    const around = [-BARE_REACH_MM, BARE_REACH_MM].map((mm) => rest.map((value) => value + mm));
+    const corners = this.#vowels.length > 2 ? this.#vowels.map(([, place]) => place) : around;
+    this.#box = [0, 1].map((axis) => [Math.min, Math.max].map((extreme) => extreme(...corners.map((at) => at[axis]))));
+  }
+
+  add(points, speaking) {
+    this.#trail.push(speaking ? this.#placeOf(points) : null);
+    if (this.#trail.length > TRAIL_FRAMES) this.#trail.shift();
+  }
+
+  draw(target) {
+    const { pen, width, height } = blank(this.#canvas);
+    const toScreen = (place) => {
+      const [x, y] = this.#box.map(([low, high], axis) => (place[axis] - low) / (high - low) - 0.5);
+      const within = (share) => Math.max(-0.47, Math.min(0.47, share));
+      return [width * (0.5 + facing() * within(0.58 * x)), height * (0.5 - within(0.66 * y))];
+    };
+
+    const area = line(this.#vowels.map(([, place]) => toScreen(place)));
+    area.closePath();
+    fill(pen, area, "page");
+    stroke(pen, area, { paint: "line", width: 1.5 });
+    const sides = facing() > 0 ? ["back", "front"] : ["front", "back"];
+    write(pen, sides[0], [12, height / 2], { align: "left" });
+    write(pen, sides[1], [width - 12, height / 2], { align: "right" });
+    write(pen, "tongue high", [width / 2, 14]);
+    write(pen, "tongue low", [width * (0.5 + facing() * 0.18), height - 14]);
+    for (const [vowel, place] of this.#vowels) {
+      fill(pen, dots([toScreen(place)], 12), "card");
+      write(pen, vowel, toScreen(place), { paint: "text", size: 19 });
+    }
+    if (target) {
+      stroke(pen, dots([toScreen(this.#placeOf(target.points))], 16), { paint: "target", width: 2.5, dash: [4, 6] });
+    }
+
+    this.#trail.forEach((place, i) => {
+      const [before, freshness] = [this.#trail[i - 1], i / this.#trail.length];
+      if (!place || !before) return;
+      const step = line([toScreen(before), toScreen(place)]);
+      stroke(pen, step, { paint: "tongue", width: 1 + 4 * freshness, opacity: freshness });
+    });
+    if (this.#trail.at(-1)) fill(pen, dots([toScreen(this.#trail.at(-1))], 7), "tongue-edge");
+  }
+
+  #placeOf(points) {
+    return [0, 1].map((axis) => this.#body.reduce((sum, i) => sum + points[2 * i + axis], 0) / this.#body.length);
+  }
+}
