@@ -117,4 +117,5 @@ def _separator(lines: list[str]) -> str | None:
 
     used = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in lines) >= len(lines)]
     best = max(used, key=numbers, default=None)
-    return None if numbers(None) > 2 * numbers(best) else best
+    margin = 1 if best == "," else 2  # a comma may be a decimal mark, but the others are seldom there by chance
+    return None if numbers(None) > margin * numbers(best) else best

@@ -80,8 +80,10 @@ class Corpus:
 
     def read(self, span: Span) -> Excerpt:
         audio, points, phone, speech = (column[span.start : span.stop] for column in self._columns)
-        if phone.max() >= len(self.phones) or (phone[phone < 0] != UNLABELLED).any():
-            raise RtinvError(f"{self.path} is a damaged corpus: a frame has a phone that is not listed")
+        listed = (phone == UNLABELLED) | ((phone >= 0) & (phone < len(self.phones)))
+        if not listed.all() or np.isinf(points).any():
+            name = self.take_at(span.start).name
+            raise RtinvError(f"{self.path} is a damaged corpus: {name} has an unknown phone or an infinite point")
         return Excerpt(audio.ravel(), points, phone.astype(np.int64), speech)
 
     def take_at(self, frame: int) -> Take:
@@ -111,7 +113,7 @@ class CorpusWriter:
     def add(self, name: str, take: Excerpt, sentences: list[Span]) -> None:
         """`sentences` count from the take's own start."""
         start = self.takes[-1].span.stop if self.takes else 0
-        columns = {
+        columns: dict[str, np.ndarray] = {
             "audio": take.audio.astype(np.float32).reshape(-1, HOP),
             "points": take.points.astype(np.float32),
             "phone": take.phone.astype(np.int16),

@@ -60,7 +60,7 @@ def _draw_shapes(axes: Axes, corpus: Corpus) -> None:
     frames = sampled_frames(corpus)
     shape = mean_shape(corpus, frames)
     for index, (name, points) in enumerate(corpus.slices.items()):
-        axes.scatter(*frames[:, points].reshape(-1, 2).T, s=3, color=f"C{index}", alpha=0.2, linewidths=0)
+        axes.scatter(frames[:, points, 0], frames[:, points, 1], s=3, color=f"C{index}", alpha=0.2, linewidths=0)
         draw_part(axes, shape[name], color=f"C{index}", linewidth=2, label=verbatim(name))
     axes.annotate("root", tuple(shape["tongue"][0]), (-28, -4), textcoords="offset points")
     midsagittal(axes, corpus.anatomy)

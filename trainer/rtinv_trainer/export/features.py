@@ -35,9 +35,8 @@ class Features(nn.Module):
             "cepstra": (3, CEPSTRA),
             "context": (context, FEATURES),
         }
-        # The DC blocker's recursion, unrolled: the offset before each sample, and after the last.
+        # The DC blocker's recursion, unrolled: how far the offset has moved before each sample, and after the last.
         leak, lag = 2 * np.pi * resample._DC_CORNER_HZ / RATE, np.arange(HOP + 1)[:, None] - np.arange(HOP) - 1
-        self.dc_kept = constant((1 - leak) ** np.arange(HOP + 1))
         self.dc_gained = constant(leak * (1 - leak) ** lag * (lag >= 0))
         # A matrix, since runtimes for tablets and games seldom have ONNX's DFT.
         angles = 2 * np.pi / FFT_SIZE * np.outer(np.arange(BINS), np.arange(WINDOW))
@@ -65,10 +64,11 @@ class Features(nn.Module):
 
     def _without_dc(self, samples: Tensor, state: State, first: Tensor) -> Tensor:
         sound = samples.abs() < resample._LOUDEST
-        samples = torch.where(sound, samples, state["dc"])
-        dc = self.dc_kept * torch.where(first, samples[0], state["dc"]) + self.dc_gained @ samples
-        state["dc"] = dc[HOP]
-        return torch.where(sound, samples - dc[:HOP], 0.0)
+        dc = torch.where(first & sound[0], samples[0], state["dc"])
+        samples = torch.where(sound, samples - dc, 0.0)
+        drift = self.dc_gained @ samples
+        state["dc"] = dc + drift[HOP]
+        return torch.where(sound, samples - drift[:HOP], 0.0)
 
 
 def _decibels(power: Tensor) -> Tensor:

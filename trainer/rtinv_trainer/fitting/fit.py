@@ -81,7 +81,7 @@ def prepared(corpus: Corpus, plan: Plan) -> tuple[Model, Network, Course]:
 
     material = Material(corpus, sets, statistics, model.engine.front)
     if description.network.decoder:
-        train_decoder(network, material)
+        train_decoder(network, description.network, material)
     if isinstance(recipe.method, Published):
         return model, network, PublishedCourse(material, recipe.method, recipe.phone_weight, recipe.seed)
     return model, network, StreamingCourse(material, recipe.method, recipe.phone_weight, recipe.seed, plan.conditions)

@@ -1,8 +1,7 @@
 """Takes a network through a course: validates, logs, keeps the best weights, and can be killed at any time."""
 
 import math
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from rtinv.errors import RtinvError
+from rtinv_trainer.corpus.file import Span
 from rtinv_trainer.corpus.splits import sentences_of
 from rtinv_trainer.fitting.course import Batch, Course
 from rtinv_trainer.fitting.team import Team
@@ -82,37 +82,33 @@ class Loop:
             return self._training.learn(course.losses(outputs, batch, team), course.rate_share(self.step))
         except RtinvError as error:
             corpus = course.material.corpus
-            spoilt = [e for e in examples if np.isinf(e.target).any() or not np.isfinite(e.features).all()]
-            cause = "the learning rate may be too high"
-            if spoilt:
-                cause = f"{corpus.take_at(spoilt[0].source.start).name} has values that are not finite"
-            raise RtinvError(f"{corpus.path}: {cause}, for {error}") from error
+            takes = ", ".join(sorted({corpus.take_at(example.source.start).name for example in examples}))
+            raise RtinvError(f"{corpus.path}: {error}. Lower the learning rate, or look at {takes}") from error
 
-    @torch.no_grad()
     def _validate(self) -> float:
-        course, team, sets = self._course, self._team, self._course.material.sets
+        """The validation loss. If it is the best so far, these weights are kept."""
+        sets, team = self._course.material.sets, self._team
         spans = team.share(sorted(sentences_of(sets.validate or sets.train), key=lambda span: span.frames))
-        sums: Counter[str] = Counter()
         self._network.eval()
-        for first in range(0, len(spans), _VALIDATION_BATCH):
-            batch = Batch.of(
-                [course.material.sentence(span) for span in spans[first:][:_VALIDATION_BATCH]], team.device
-            )
-            for chunking in course.validation:
-                losses = course.losses(self._network(batch.features, chunking, batch.lengths), batch, Team(team.device))
-                frames = int(batch.lengths.sum())
-                sums.update(
-                    frames=frames, loss=frames * course.validation_loss({k: v.item() for k, v in losses.items()})
-                )
+        batches = [spans[first : first + _VALIDATION_BATCH] for first in range(0, len(spans), _VALIDATION_BATCH)]
+        sums = [sum(map(self._summed_loss, batches)), sum(span.frames for span in spans)]
         self._network.train()
-        total, count = team.total(torch.tensor([sums["loss"], sums["frames"]])).tolist()
-        if not math.isfinite(loss := total / count):
-            raise RtinvError(f"{course.material.corpus.path}: the validation loss is not finite at step {self.step}")
+        total, frames = team.total(torch.tensor(sums)).tolist()
+        if not math.isfinite(loss := total / frames):
+            raise RtinvError(f"{self._course.material.corpus.path}: the loss is not finite at step {self.step}")
         self._best["rounds_since"] += 1
         if loss < self._best["loss"]:
             weights = {name: weight.to("cpu", copy=True) for name, weight in self._network.state_dict().items()}
             self._best.update(loss=loss, rounds_since=0, weights=weights)
         return loss
+
+    @torch.no_grad()
+    def _summed_loss(self, spans: Sequence[Span]) -> float:
+        course, alone = self._course, Team(self._team.device)
+        batch = Batch.of([course.material.sentence(span) for span in spans], alone.device)
+        outputs = (self._network(batch.features, chunking, batch.lengths) for chunking in course.validation)
+        losses = [course.validation_loss(course.losses(each, batch, alone)).item() for each in outputs]
+        return float(np.mean(losses)) * int(batch.lengths.sum())
 
 
 def _some_of(carry: Carry, share: float) -> Carry:

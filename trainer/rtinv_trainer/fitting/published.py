@@ -4,6 +4,8 @@ import math
 from functools import partial
 
 import numpy as np
+import torch
+from torch import Tensor
 from torch.optim import Adam, Optimizer
 
 from rtinv_trainer.corpus.sentences import LONGEST_SENTENCE
@@ -49,5 +51,5 @@ class PublishedCourse(Course):
         error, known = batch.error(outputs)
         return {"contour": team.mean(error.square(), known)}
 
-    def validation_loss(self, losses: dict[str, float]) -> float:
-        return sum(losses.values())
+    def validation_loss(self, losses: Losses) -> Tensor:
+        return torch.stack(list(losses.values())).sum()

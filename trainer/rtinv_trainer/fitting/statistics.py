@@ -27,7 +27,9 @@ class Statistics:
     """Of these takes' sentences."""
 
     def __init__(self, corpus: Corpus, takes: Sequence[Take]) -> None:
-        self._moments = {take: sum(_moments(corpus.read(span).points) for span in take.sentences) for take in takes}
+        self._moments = {
+            take: np.sum([_moments(corpus.read(span).points) for span in take.sentences], axis=0) for take in takes
+        }
         moments = np.sum(list(self._moments.values()), axis=0)
         if not moments[0].all():
             raise RtinvError(f"{corpus.path} has a point that is masked in every sentence to train on")

@@ -1,12 +1,13 @@
 """Training for a live microphone."""
 
 import math
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import Tensor
 from torch.optim import Optimizer
 
 from rtinv.units import HOP
@@ -23,7 +24,7 @@ from rtinv_trainer.training import Losses
 _ROUNDS, _LEAST_STEPS = 10, 100
 _WARM_UP_SHARE = 0.05
 _JITTER_WEIGHT = 1.0
-_PAUSE_SHARE = 0.25  # of the degraded stretches, which begin or end with the room alone
+_PAUSE_SHARE = 0.2  # of the stretches, which begin or end with the room alone, to teach what is not speech
 _LIVE = Chunking(1, 2)
 
 
@@ -65,26 +66,29 @@ class StreamingCourse(Course):
         middle = int(rng.integers(*sentence))
         start = max(take.start, min(middle - frames // 2, take.stop - frames))
         span = Span(start, min(start + frames, take.stop))
-        excerpt = self.material.corpus.read(span)
+        excerpt, kept = self.material.corpus.read(span), slice(frames)
+        if rng.random() < _PAUSE_SHARE:
+            pause = int(rng.integers(frames))
+            leading = rng.random() < 0.5
+            excerpt = _padded(excerpt, (pause, 0) if leading else (0, pause))
+            kept = kept if leading else slice(-frames, None)
         if rng.random() < self._method.degraded and excerpt.audio.any():
-            if rng.random() < _PAUSE_SHARE:
-                excerpt = _with_pause(rng, excerpt)
             excerpt = replace(excerpt, audio=self._conditions.degrade(rng, excerpt.audio))
-        example = self.material.example(excerpt, span)
-        noise = rng.standard_normal(example.features.shape, np.float32)
-        return example._replace(features=example.features + self._method.feature_noise * noise)
+        features, target, phone, speech = (values[kept] for values in self.material.example(excerpt, span)[:-1])
+        noise = self._method.feature_noise * rng.standard_normal(features.shape, np.float32)
+        return Example(features + noise, target, phone, speech, span)
 
     def contour_losses(self, outputs: Outputs, batch: Batch, team: Team) -> Losses:
         """The score itself, a frame's RMSE, and the same for the change from frame to frame."""
         error, known = batch.error(outputs)
         error, steady = error * self._to_mm.to(error.device), known[:, 1:] & known[:, :-1]
 
-        def rmse(error: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
+        def rmse(error: Tensor, known: Tensor) -> Tensor:
             return team.mean((error.square().sum(-1) / known.sum(-1).clamp(min=1) + 1e-4).sqrt(), known.any(-1))
 
         return {"contour": rmse(error, known), "jitter": _JITTER_WEIGHT * rmse(error.diff(dim=1) * steady, steady)}
 
-    def validation_loss(self, losses: dict[str, float]) -> float:
+    def validation_loss(self, losses: Losses) -> Tensor:
         return losses["contour"]
 
 
@@ -98,11 +102,11 @@ def _chunking(rng: Generator) -> Chunking:
     return WHOLE_SENTENCE
 
 
-def _with_pause(rng: Generator, excerpt: Excerpt) -> Excerpt:
-    """Silence in place of up to half of it, at one end, to teach that noise alone is not speech."""
-    audio, points, phone, speech = astuple(excerpt)
-    frames = int(rng.integers(len(excerpt) // 2 + 1))
-    start = 0 if rng.random() < 0.5 else len(excerpt) - frames
-    pause = slice(start, start + frames)
-    audio.reshape(-1, HOP)[pause], points[pause], phone[pause], speech[pause] = 0, np.nan, UNLABELLED, False
-    return Excerpt(audio, points, phone, speech) if speech.any() else excerpt
+def _padded(excerpt: Excerpt, frames: tuple[int, int]) -> Excerpt:
+    """With so much silence before and after, in which the tongue is unknown."""
+    return Excerpt(
+        np.pad(excerpt.audio, HOP * np.array(frames)),
+        np.pad(excerpt.points, (frames, (0, 0), (0, 0)), constant_values=np.nan),
+        np.pad(excerpt.phone, frames, constant_values=UNLABELLED),
+        np.pad(excerpt.speech, frames),
+    )

@@ -15,15 +15,15 @@ _FIRST_FRAME = re.compile(r"TimeInSecsOfFirstFrame=(\d+(?:[.,]\d+)?)")
 
 
 def read(path: Path, settings: Settings) -> Track:
-    names, table = read_table(path).under(lambda names: names[0] == "bodyparts", "`bodyparts`")
-    kinds, table = table.under(lambda names: names[0] == "coords", "`coords`")
+    names, table = read_table(path).under(lambda names: "bodyparts" in names, "`bodyparts`")
+    kinds, table = table.under(lambda names: "coords" in names, "`coords`")
     columns = {key: column for column, key in enumerate(zip(names, kinds, strict=False))}
-    bodyparts = list(dict.fromkeys(filter(None, names[1:])))
+    bodyparts = [name for name, kind in columns if kind == "x"]
     wanted = [(name, kind) for name in bodyparts for kind in ("x", "y", "likelihood")]
     if missing := [key for key in wanted if key not in columns]:
         raise RtinvError(f"{path} has no column for the {missing[0][1]} of {missing[0][0]}")
-    values = table.numbers([0, *(columns[key] for key in wanted)])
-    frames, tracked = values[:, 0], values[:, 1:].reshape(len(values), -1, 3)
+    values = table.numbers([names.index("bodyparts"), *(columns[key] for key in wanted)])
+    frames, tracked = values[:, 0], values[:, 1:].reshape(len(values), len(bodyparts), 3)
     tracked[tracked[..., 2] < settings.least_confidence] = np.nan
 
     points = dict(zip(bodyparts, tracked[..., :2].swapaxes(0, 1), strict=True))

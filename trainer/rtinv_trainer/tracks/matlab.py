@@ -65,7 +65,7 @@ def read_sound(path: Path) -> np.ndarray:
 
 
 def _signals(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    structs = next(value for value in variables.values() if isinstance(value, list) and "SIGNAL" in value[0])
+    structs = next(each for each in variables.values() if isinstance(each, list) and each and "SIGNAL" in each[0])
     return {str(struct["NAME"]).lower(): struct for struct in structs}
 
 

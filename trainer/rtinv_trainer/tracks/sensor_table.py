@@ -15,6 +15,8 @@ def read(path: Path, settings: Settings) -> Track:
     for name in wanted if sensors else ["tongue1_x"]:
         if names.count(name) != 1:
             raise RtinvError(f"{path} needs one column {name}, but has {names.count(name)}")
+    if longer := next((row for row in table.rows if any(row.cells[len(names) :])), None):
+        raise RtinvError(f"{path}, line {longer.line}, has more values than the header has names")
     values = table.numbers([names.index(name) for name in wanted])
     points = {sensor: values[:, 1 + 2 * index :][:, :2] for index, sensor in enumerate(sensors)}
     parts = gathered(path, points, settings, numbered_parts(sensors))

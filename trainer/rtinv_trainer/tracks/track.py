@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Axes:
         cls, path: Path, settings: Settings, scale: float | None = None, x: str | None = None, y: str | None = None
     ) -> "Axes":
         """What the user says, or else what the format does. What neither says is asked for."""
-        known = {"scale": scale, "x": x, "y": y}
+        known: dict[str, Any] = {"scale": scale, "x": x, "y": y}
         return cls(*(getattr(settings, name) or value or settings.needed(name, path) for name, value in known.items()))
 
     def to_mm(self, points: np.ndarray) -> np.ndarray:
