@@ -88,7 +88,7 @@ class Model:
             raise RtinvError("samples need their `rate`, such as rate=16000, and take no `channel`")
         samples = np.atleast_1d(sound)
         stream = self._offline_stream(rate, lookahead_ms, chunk_ms, len(samples) * FRAME_RATE // checked_rate(rate) + 2)
-        return Frames.join([stream.push(samples), stream.flush()])
+        return stream.flush(samples)
 
     def invert_file(
         self,

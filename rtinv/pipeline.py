@@ -24,7 +24,8 @@ STREAM_STATE = np.dtype(
         ("window", np.int64),  # chunk + lookahead
         ("emitted", np.int64),
         ("held", np.int64),  # frames waiting in the window,
-        ("known", np.int64),  # and how many of them a step has seen
+        ("known", np.int64),  # and how far `step` has got with them
+        ("prepared", np.int64),
         ("resampler", RESAMPLER),
         ("features", FEATURE_STATE),
         ("resampled", np.float32, _MOST_RESAMPLED),
@@ -60,9 +61,9 @@ def new_memory(engine: Engine, rate: int, chunk: int, lookahead: int) -> StreamM
 
 
 @entry_kernel
-def advance(engine: Engine, memory: StreamMemory, samples: np.ndarray, last: bool, out: np.ndarray) -> int:
-    """Write the frames that these samples release to `out`, and return how many. `last` releases all."""
-    state, made = memory.state[0], 0
+def advance(engine: Engine, memory: StreamMemory, samples: np.ndarray, last: bool, out: np.ndarray, made: int) -> int:
+    """Write the frames that these samples release to `out`, from row `made`, and return their end. `last` frees all."""
+    state = memory.state[0]
     for start in range(0, max(len(samples), 1), _BLOCK):
         ending = last and start + _BLOCK >= len(samples)
         count = resample(memory.taps, state.resampler, samples[start : start + _BLOCK], ending, state.resampled)
@@ -89,7 +90,7 @@ def _release_chunk(engine: Engine, memory: StreamMemory, out: np.ndarray) -> int
     chunk, rows = min(state.chunk, state.held), memory.rows[: WINDOW + state.held]
     for place in range(-1, state.held):
         rows[WINDOW + place, 0] = _record_of(state, place)
-    step(engine.network, memory.work, rows, state.known, chunk)
+    state.prepared = step(engine.network, memory.work, rows, state.known, state.prepared, chunk) - chunk
     for frame in range(chunk):
         _read_out(engine.network.plan[0], engine.walls, memory.work.records[rows[WINDOW + frame, 0]], out[frame])
     state.emitted += chunk

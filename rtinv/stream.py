@@ -20,6 +20,8 @@ from rtinv.units import FRAME_RATE, HOP_MS
 LONGEST_CHUNK_MS, LONGEST_LOOKAHEAD_MS = 30_000, 2_000  # together they are "full context"
 _FLOAT32 = np.dtype(np.float32)
 _NO_SAMPLES = np.zeros(0, np.float32)
+_ENDED = "this stream was flushed; open a new one with model.stream()"
+_SPARE_ROWS = 32  # many pushes share an allocation, which on a cold cache costs as much as the features
 
 
 class Stream:
@@ -43,11 +45,11 @@ class Stream:
         self._mixer = Mixer(self.rate)
         self._most_due = chunk + 1  # beyond the frames that the samples themselves span
         self._most_held = chunk + lookahead + LONGEST_CONTEXT
+        self._rows, self._used = np.empty((0, *layout.row_shape), _FLOAT32), 0
         self._ended = False
         self._lock = Lock()  # the kernel runs without the GIL, and two at once would write out of bounds
         if Stream._advance is None:
-            no_rows = np.empty((0, *layout.row_shape), np.float32)
-            Stream._advance = specialised(advance, engine, self._memory, _NO_SAMPLES, False, no_rows)
+            Stream._advance = specialised(advance, engine, self._memory, _NO_SAMPLES, False, self._rows, 0)
         self._kernel = Stream._advance
 
     @property
@@ -60,24 +62,28 @@ class Stream:
         """Take any number of samples, float or int, (n,) or (n, channels), and return the frames that they complete."""
         with self._lock:
             if self._ended:
-                raise RtinvError("this stream was flushed; open a new one with model.stream()")
+                raise RtinvError(_ENDED)
             mono: Any = samples
             if type(mono) is not np.ndarray or mono.dtype is not _FLOAT32 or mono.strides != (4,):
                 mono = self._mixer.mono(samples)
             return self._run(mono, False, len(mono) * FRAME_RATE // self.rate + self._most_due)
 
-    def flush(self) -> Frames:
-        """End the stream, and return the frames still held back."""
+    def flush(self, samples: ArrayLike = _NO_SAMPLES) -> Frames:
+        """End the stream, after these last samples if there are any, and return the frames still held back."""
         with self._lock:
+            mono = self._mixer.mono(samples)
+            if self._ended and len(mono):
+                raise RtinvError(_ENDED)
             ended, self._ended = self._ended, True
-            return self._run(_NO_SAMPLES, not ended, self._most_held)
+            return self._run(mono, not ended, len(mono) * FRAME_RATE // self.rate + self._most_held)
 
     def _run(self, samples: np.ndarray, last: bool, most_frames: int) -> Frames:
-        rows = np.empty((most_frames, *self._layout.row_shape), _FLOAT32)
-        count = self._kernel(self._engine, self._memory, samples, last, rows)
-        # A view would keep all of a long chunk's room alive, even for no frames.
-        frames = Frames(rows[:count] if most_frames < 4 * count else rows[:count].copy(), self._layout, self._seq)
-        self._seq += count
+        start, rows = self._used, self._rows
+        if start + most_frames > len(rows):
+            start, rows = 0, np.empty((most_frames + _SPARE_ROWS, *self._layout.row_shape), _FLOAT32)
+        self._rows, self._used = rows, self._kernel(self._engine, self._memory, samples, last, rows, start)
+        frames = Frames(rows[start : self._used], self._layout, self._seq)
+        self._seq += self._used - start
         return frames
 
 

@@ -23,29 +23,23 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     packer = _Packer(tensors)
     forward, backward = _round_up(shape.forward, _CELLS), _round_up(shape.backward, _CELLS)
 
-    def side_by_side(weight: np.ndarray) -> np.ndarray:
-        """Spread a weight's inputs over a layer's two outputs, as they lie in the record."""
-        return np.hstack([_padded(weight[:, : shape.forward], len(weight), forward), weight[:, shape.forward :]])
-
     packer.reserve(FIRST_FEATURE + tensors["input.weight"].shape[1] + GROUP)
     layer1, layer2 = packer.reserve(forward + backward), packer.reserve(forward + backward)
-    kept1, kept2, passing = (packer.reserve(4 * width) for width in (backward, backward, max(forward, backward)))
+    kept, passing = packer.reserve(4 * backward), packer.reserve(4 * max(forward, backward))
     plan = np.zeros(1, PLAN)
 
     heard = packer.reserve(shape.input)
     plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, floor=_RELU)
     project = packer.dense(packer.projection("forward1"), heard, passing)
     plan["forward1"] = packer.lstm("forward1", project, layer1, passing)
-    project = packer.dense(packer.projection("backward1"), heard, kept1)
+    project = packer.dense(packer.projection("backward1"), heard, kept)
     plan["backward1"] = packer.lstm("backward1", project, layer1 + forward, passing)
 
-    weight, bias = packer.projection("backward2")
-    plan["backward2_from_forward1"] = packer.dense((weight[:, : shape.forward], bias), layer1, kept2)
-    project = packer.dense((weight[:, shape.forward :], None), layer1 + forward, passing, base=kept2)
-    plan["backward2"] = packer.lstm("backward2", project, layer2 + forward, passing)
-    weight, bias = packer.projection("forward2")
-    project = packer.dense((side_by_side(weight), bias), layer1, passing)
-    plan["forward2"] = packer.lstm("forward2", project, layer2, passing)
+    for name, width, output in (("backward2", backward, layer2 + forward), ("forward2", forward, layer2)):
+        (weight, bias), kept = packer.projection(name), packer.reserve(4 * width)
+        plan[f"{name}_from_forward1"] = packer.dense((weight[:, : shape.forward], bias), layer1, kept)
+        project = packer.dense((weight[:, shape.forward :], None), layer1 + forward, passing, base=kept)
+        plan[name] = packer.lstm(name, project, output, passing)
 
     trunk = [packer.linear(f"dense.{i}") for i in range(len(shape.dense))]
     contour = [packer.linear(name) for name in ("contour", *(f"decoder.{i}" for i in range(len(shape.decoder))))]
@@ -54,7 +48,10 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     extra = {name: packer.linear(name) for name in ("speech", "phone") if f"{name}.bias" in tensors}
     weights, biases = zip(*extra.values(), contour[0], strict=True)
     layers = [*trunk, (np.vstack(weights), np.hstack(biases)), *contour[1:]]
-    layers[0] = side_by_side(layers[0][0]), layers[0][1]
+    layers[0] = (
+        np.insert(layers[0][0], [shape.forward] * (forward - shape.forward), 0, axis=1),
+        layers[0][1],
+    )  # idle cells
 
     head, source = [], layer2
     plan["speech"] = plan["phone"] = ABSENT

@@ -1,11 +1,10 @@
 """The product of int8 weights and uint8 activations: the only code that differs by processor.
 
-Every path computes the same exact integers. One instruction adds, in each 32-bit lane, four products of neighbouring
-inputs; a panel is the outputs of two such vectors, and `interleaved` stores its weights in the order they are read.
+Every path computes the same exact integers. A vector holds, in each 32-bit lane, four neighbouring weights of one
+output. A strip is such vectors for all inputs, and `interleaved` stores the strips one after another.
 """
 
-from collections.abc import Callable
-from itertools import product
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +14,14 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-GROUP = 4  # inputs to a lane
-TILE_ROWS = 5  # frames that share one pass over the weights; more would spill AVX2's 16 registers
-_PANEL_VECTORS = 2
-_PREFETCH_BYTES = 2048  # hardware prefetch stops at each page's end, and a paced step finds the cache cold
+GROUP = 8  # inputs taken at a time: two words
+# How many strips run together, by the number of frames that share the pass; more would spill AVX2's 16 registers.
+# They lie far apart, since a cold cache fills faster from several places than from one.
+_STRIPS = {1: 4, 2: 4, 3: 2, 4: 2, 5: 2}
+TILE_ROWS = max(_STRIPS)
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+Operands = Sequence[tuple[ir.Value, ir.Value]]  # the activations and the weights of each word of a group
 
 
 def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
@@ -27,31 +29,32 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
-def _as(builder: ir.IRBuilder, vector: ir.Value, element: ir.IntType) -> ir.Value:
-    return builder.bitcast(
-        vector, ir.VectorType(element, vector.type.count * vector.type.element.width // element.width)
+def _vnni(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
+    for codes, weights in operands:
+        sums = _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, codes, weights)
+    return sums
+
+
+def _avx2(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
+    """Four products meet in 16 bits before they are widened, which `quantised` has made safe."""
+    bytes_, shorts = ir.VectorType(_I8, 32), ir.VectorType(_I16, 16)
+    first, second = (
+        _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(operand, bytes_) for operand in word))
+        for word in operands
     )
+    widened = _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, builder.add(first, second), shorts([1] * 16))
+    return builder.add(sums, widened)
 
 
-def _vnni(builder: ir.IRBuilder, sums: ir.Value, codes: ir.Value, weights: ir.Value) -> ir.Value:
-    return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, codes, weights)
-
-
-def _avx2(builder: ir.IRBuilder, sums: ir.Value, codes: ir.Value, weights: ir.Value) -> ir.Value:
-    """The 16-bit sum of two products would saturate, but for the way `quantised` scales the weights."""
-    words = ir.VectorType(_I16, 16)
-    pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", words, _as(builder, codes, _I8), _as(builder, weights, _I8))
-    return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, words([1] * 16)))
-
-
-def _plain(builder: ir.IRBuilder, sums: ir.Value, codes: ir.Value, weights: ir.Value) -> ir.Value:
+def _plain(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     def bits(count: int) -> ir.Constant:
         return sums.type([count] * sums.type.count)
 
-    for byte in range(GROUP):
-        code = builder.and_(builder.lshr(codes, bits(8 * byte)), bits(0xFF))
-        weight = builder.ashr(builder.shl(weights, bits(24 - 8 * byte)), bits(24))
-        sums = builder.add(sums, builder.mul(code, weight))
+    for codes, weights in operands:
+        for byte in range(4):
+            code = builder.and_(builder.lshr(codes, bits(8 * byte)), bits(0xFF))
+            weight = builder.ashr(builder.shl(weights, bits(24 - 8 * byte)), bits(24))
+            sums = builder.add(sums, builder.mul(code, weight))
     return sums
 
 
@@ -59,7 +62,7 @@ class KernelPath(NamedTuple):
     name: str
     needs: str | None  # an LLVM feature
     lanes: int
-    accumulate: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+    accumulate: Callable[[ir.IRBuilder, ir.Value, Operands], ir.Value]
 
 
 PATHS = (
@@ -71,56 +74,57 @@ PATHS = (
 # Going by what Numba compiles for lets NUMBA_CPU_NAME and NUMBA_CPU_FEATURES choose a lesser path.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 PATH = next(path for path in PATHS if path.needs in (None, *_FEATURES))
-PANEL = _PANEL_VECTORS * PATH.lanes
+PANEL = max(_STRIPS.values()) * PATH.lanes  # outputs come in multiples of this
 
 
 def quantised(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """int8 weights (outputs, inputs), and each output's scale.
 
-    No pair of neighbours sums past 128, so 255 times that fits AVX2's 16 bits and activations keep all 8 of theirs.
-    That costs a third of a bit of the weights, and is done on every path so that all give the same contours.
+    Of the four weights whose products AVX2 adds in 16 bits, those of one sign never sum past 128. Activations can then
+    keep all 8 of their bits. It costs the weights two thirds of a bit, on every path, so that all paths agree.
     """
-    widest = np.maximum(np.abs(weights).max(1), np.abs(weights[:, 0::2] + weights[:, 1::2]).max(1))
-    scale = np.maximum(widest, np.float32(1e-20)) / 127
+    groups = weights.reshape(len(weights), -1, GROUP)
+    widest = np.full(len(weights), 1e-20, np.float32)
+    for four in ((0, 1, 4, 5), (2, 3, 6, 7)):
+        for side in (np.maximum, np.minimum):
+            widest = np.maximum(widest, np.abs(sum(side(groups[..., i], 0) for i in four)).max(1))
+    scale = widest / 126  # rounding can add a half to each of the four
     return np.rint(weights / scale[:, None]).astype(np.int8), scale
 
 
-def interleaved(weights: np.ndarray, panel: int = PANEL) -> np.ndarray:
-    """int8 (outputs, inputs), in whole panels and groups, as flat words of one GROUP each."""
-    return weights.view(np.int32).reshape(len(weights) // panel, panel, -1).transpose(0, 2, 1).ravel()
+def interleaved(weights: np.ndarray, lanes: int = PATH.lanes) -> np.ndarray:
+    """int8 (outputs, inputs), in whole panels and groups, as flat words."""
+    return weights.view(np.int32).reshape(len(weights) // lanes, lanes, -1).transpose(0, 2, 1).ravel()
 
 
 def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments: ir.Value) -> None:
     """Emit `integer_products` for a fixed number of rows, so that all sums stay in registers."""
-    weights, codes, sums, groups, outputs = arguments  # three int32 pointers and two counts
-    vector, panel = ir.VectorType(_I32, path.lanes), _PANEL_VECTORS * path.lanes
-    tile = list(product(range(rows), range(_PANEL_VECTORS)))
-    totals = {place: cgutils.alloca_once(builder, vector) for place in tile}
+    weights, codes, sums, words, outputs = arguments  # three int32 pointers, and the words in a row of codes and sums
+    vector, strips = ir.VectorType(_I32, path.lanes), range(_STRIPS[rows])
+    totals = {(row, strip): cgutils.alloca_once(builder, vector) for row in range(rows) for strip in strips}
+    spacing = builder.udiv(outputs, _I64(len(strips)))
 
     def at(pointer: ir.Value, row: ir.Value, width: ir.Value, column: ir.Value) -> ir.Value:
         return builder.gep(pointer, [builder.add(builder.mul(row, width), column)])
 
-    def vector_at(pointer: ir.Value, index: int) -> ir.Value:
-        return builder.gep(builder.bitcast(pointer, vector.as_pointer()), [_I64(index)])
+    def as_vectors(pointer: ir.Value) -> ir.Value:
+        return builder.bitcast(pointer, vector.as_pointer())
 
-    with cgutils.for_range_slice(builder, _I64(0), outputs, _I64(panel), intp=_I64) as (output, _):
+    def operands(row: int, output: ir.Value, word: ir.Value) -> tuple[ir.Value, ir.Value]:
+        code = builder.insert_element(vector(None), builder.load(at(codes, _I64(row), words, word)), _I32(0))
+        packed = as_vectors(at(weights, output, words, builder.mul(word, _I64(path.lanes))))
+        return builder.shuffle_vector(code, code, vector(None)), builder.load(packed, align=4)
+
+    with cgutils.for_range_slice(builder, _I64(0), spacing, _I64(path.lanes), intp=_I64) as (first, _):
+        output = [builder.add(first, builder.mul(spacing, _I64(strip))) for strip in strips]
         for total in totals.values():
             builder.store(vector(None), total)
-        with cgutils.for_range(builder, groups) as loop:
-            block = at(weights, output, groups, builder.mul(loop.index, _I64(panel)))
-            for line in range(0, GROUP * panel, 64):
-                ahead = builder.gep(builder.bitcast(block, _I8.as_pointer()), [_I64(_PREFETCH_BYTES + line)])
-                _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, _I32(0), _I32(3), _I32(1))
-            for row, half in tile:
-                word = builder.insert_element(
-                    vector(None), builder.load(at(codes, _I64(row), groups, loop.index)), _I32(0)
-                )
-                repeated = builder.shuffle_vector(word, word, vector(None))
-                total, packed = totals[row, half], builder.load(vector_at(block, half), align=4)
-                builder.store(path.accumulate(builder, builder.load(total), repeated, packed), total)
-        for row, half in tile:
-            target = vector_at(at(sums, _I64(row), outputs, output), half)
-            builder.store(builder.load(totals[row, half]), target, align=4)
+        with cgutils.for_range_slice(builder, _I64(0), words, _I64(2), intp=_I64) as (word, _):
+            for (row, strip), total in totals.items():
+                group = [operands(row, output[strip], builder.add(word, _I64(i))) for i in range(2)]
+                builder.store(path.accumulate(builder, builder.load(total), group), total)
+        for (row, strip), total in totals.items():
+            builder.store(builder.load(total), as_vectors(at(sums, _I64(row), outputs, output[strip])), align=4)
 
 
 @intrinsic
@@ -130,9 +134,8 @@ def integer_products(_: Any, weights: Any, codes: Any, sums: Any, inputs: Any, o
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         arrays = (context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3))
         pointers = [builder.bitcast(array.data, _I32.as_pointer()) for array in arrays]
-        groups = builder.udiv(values[3], _I64(GROUP))
-        for count in range(1, TILE_ROWS + 1):
+        for count in _STRIPS:
             with builder.if_then(builder.icmp_signed("==", values[5], _I64(count))):
-                emit_products(builder, PATH, count, *pointers, groups, values[4])
+                emit_products(builder, PATH, count, *pointers, builder.udiv(values[3], _I64(4)), values[4])
 
     return types.void(weights, codes, sums, types.int64, types.int64, types.int64), generate

@@ -14,8 +14,10 @@ PLAN = np.dtype(
         ("input", DENSE),
         ("forward1", LSTM),
         ("backward1", LSTM),
-        ("backward2_from_forward1", DENSE),  # the half of backward2's projection that no later window changes
+        # The second layer's projections come in halves, since no later window changes the half from forward1.
+        ("backward2_from_forward1", DENSE),
         ("backward2", LSTM),
+        ("forward2_from_forward1", DENSE),
         ("forward2", LSTM),
         # The columns of a record, and where the results are among them.
         ("columns", np.int32),
@@ -37,10 +39,11 @@ class Network(NamedTuple):
 
 
 @kernel
-def step(network: Network, work: Workspace, rows: np.ndarray, known: int, chunk: int) -> None:
+def step(network: Network, work: Workspace, rows: np.ndarray, known: int, prepared: int, chunk: int) -> int:
     """Run the window whose records `rows` (WINDOW + frames, streams) numbers, for its first `chunk` frames.
 
     The first `known` frames were the last step's lookahead; what depends on the past alone is not computed again.
+    For the first `prepared`, forward2's half projection is done too. Returns for how many it is done now.
     """
     plan, weights = network.plan[0], network.weights
     window, fresh, emitted = rows[WINDOW:], rows[WINDOW + known :], rows[WINDOW : WINDOW + chunk]
@@ -53,10 +56,14 @@ def step(network: Network, work: Workspace, rows: np.ndarray, known: int, chunk:
     dense(plan.backward2_from_forward1, weights, work, fresh, fresh, fresh)
     dense(plan.backward2.project, weights, work, window, window, window)
     _backward(plan.backward2, weights, work, rows)
+    if prepared < chunk:  # one pass over these weights then serves the next steps too
+        waiting, prepared = window[prepared:], len(window)
+        dense(plan.forward2_from_forward1, weights, work, waiting, waiting, waiting)
     _forward(plan.forward2, weights, work, rows, len(rows) - len(window), WINDOW + chunk)
 
     for layer in range(len(network.head)):
         dense(network.head[layer], weights, work, emitted, emitted, emitted)
+    return prepared
 
 
 @kernel

@@ -40,10 +40,10 @@ def test_sums_are_exact_even_at_the_extremes(path, rows):
     )
 
     rng = np.random.default_rng(rows)
-    weights, _ = quantised(np.r_[rng.normal(size=(62, 44)), np.ones((1, 44)), -np.ones((1, 44))].astype("f4"))
-    codes = np.r_[np.full((1, 44), 255), rng.integers(256, size=(rows - 1, 44))].astype(np.uint8)
-    packed, sums = interleaved(weights, 2 * path.lanes), np.zeros((rows, 64), np.int32)
-    products(packed.ctypes.data, codes.ctypes.data, sums.ctypes.data, 11, 64)
+    weights, _ = quantised(np.r_[rng.normal(size=(62, 48)), np.ones((1, 48)), -np.ones((1, 48))].astype("f4"))
+    codes = np.r_[np.full((1, 48), 255), rng.integers(256, size=(rows - 1, 48))].astype(np.uint8)
+    packed, sums = interleaved(weights, path.lanes), np.zeros((rows, 64), np.int32)
+    products(packed.ctypes.data, codes.ctypes.data, sums.ctypes.data, 12, 64)
     np.testing.assert_array_equal(sums, codes.astype(int) @ weights.T.astype(int))
 
 
@@ -52,11 +52,12 @@ def test_sums_are_exact_even_at_the_extremes(path, rows):
 def test_vnni_compiles_to_its_instruction(path, register):
     machine = llvm.Target.from_default_triple().create_target_machine("x86-64", f"+avx2,{path.needs}")
     lines = machine.emit_assembly(product_module(path, 3)).splitlines()
-    assert sum("vpdpbusd" in line and register in line for line in lines) == 6
+    assert sum("vpdpbusd" in line and register in line for line in lines) == 12
 
 
 @given(arrays(np.float32, (3, 8), elements=st.floats(-100, 100, width=32)))
-def test_no_pair_of_weights_can_saturate_sixteen_bits(weights):
+def test_no_four_weights_can_saturate_sixteen_bits(weights):
     codes, scale = quantised(weights)
-    assert 255 * np.abs(codes.astype(int).reshape(-1, 2).sum(1)).max() < 2**15
+    fours = codes.astype(int).reshape(-1, 2, 2, 2)
+    assert 255 * max(np.maximum(sign * fours, 0).sum((1, 3)).max() for sign in (1, -1)) < 2**15
     assert (np.abs(codes * scale[:, None] - weights) <= 0.501 * scale[:, None]).all()
