@@ -76,10 +76,10 @@ class Scan:
     first_pose: np.ndarray  # from the head's mm to the scanner's
 
     @classmethod
-    def of(cls, count: int, voxel_mm: float) -> "Scan":
+    def of(cls, candidates: np.ndarray, count: int, voxel_mm: float) -> "Scan":
+        """Of the most distinct of these postures."""
         random, shape = np.random.default_rng(2), np.rint(np.array([180, 190, 124]) / voxel_mm).astype(int)
         grid = from_matvec(voxel_mm * np.eye(3), -voxel_mm * (shape // 2))
-        candidates = wandering(2000, seed=3)
         postures = candidates[most_distinct(candidates, count)]
         first = from_matvec(Rotation.from_euler("xy", [4, 3], degrees=True).as_matrix(), [4, -3, 8])
         pose, volumes = first, []
@@ -102,7 +102,7 @@ class Scan:
         return apply_affine(np.linalg.solve(TO_RAS @ self.first_pose, basis.affine), indices)
 
     def explained(self, basis: Basis, synthesis: np.ndarray, postures: np.ndarray) -> tuple[float, float]:
-        """The percentage of the true motion's variance that (frames, x, y, z) has: on the midline, and 8 mm or more off."""
+        """The percentage of the true motion's variance in (frames, x, y, z): on the midline, and 8 mm or more off."""
         points = self.points_of(basis)
         mouth = (np.abs(points - [12, -22, 0]) < [52, 40, 32]).all(axis=-1)
         truth, aside = np.array([head(points[mouth], posture) for posture in postures]), np.abs(points[mouth][:, 2])

@@ -72,7 +72,7 @@ def contour_driven_gain(data: Path, speaker: str) -> float:
 
 
 def phantom_rows(folder: Path) -> Iterator[Row]:
-    scan, postures = phantom.Scan.of(_VOLUMES, 2.0), phantom.wandering(600)
+    scan, postures = phantom.Scan.of(phantom.wandering(2000, seed=3), _VOLUMES, 2.0), phantom.wandering(600)
     scan.write(folder / "volumes")
     np.save(folder / "movie.npy", phantom.movie_of(postures))
     basis = fit([movie := open_movie(folder / "movie.npy", fps=50)], folder / "volumes").basis

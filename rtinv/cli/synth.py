@@ -131,9 +131,11 @@ def _fit(arguments: Namespace) -> None:
 def _print(report: Report) -> None:
     accuracy, jaccard, live = report.accuracy, report.jaccard, report.live
     print(
-        "Midsagittal: {right_mm:.1f} mm, yaw {yaw_degrees:.1f}°, roll {roll_degrees:.1f}°".format(**report.midsagittal)
+        "Midsagittal: {right_mm:.1f} mm, yaw {yaw_degrees:.1f}°, roll {roll_degrees:.1f}°".format_map(
+            report.midsagittal
+        )
     )
-    print("Movie: {pixel_mm:.2f} mm a pixel, facing {facing}; likeness {likeness:.2f}".format(**report.registration))
+    print("Movie: {pixel_mm:.2f} mm a pixel, facing {facing}; likeness {likeness:.2f}".format_map(report.registration))
     print(
         f"Pairs: {len(report.pairs)} by {report.matched_by}; similarity {report.similarity:.2f} "
         f"(by chance {report.similarity_by_chance.mean:.2f})"

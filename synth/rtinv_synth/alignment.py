@@ -124,22 +124,22 @@ def _followed(
 
 
 def _symmetry(levels: list[_Head]) -> Plane:
-    def reflection(plane: Sequence[float]) -> np.ndarray:
+    def reflection(plane: np.ndarray) -> np.ndarray:
         pose = Plane(*plane).pose()
         return pose @ _MIRROR @ np.linalg.inv(pose)
 
-    def asymmetry(head: _Head, near: Sequence[float]) -> Callable[[np.ndarray], np.ndarray]:
+    def asymmetry(head: _Head, near: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         points = head.edges()
         points = points[head.holds(reflection(near), points)]
         here = head.at(np.eye(4), points)
-        return lambda plane: head.at(reflection(list(plane)), points) - here
+        return lambda plane: head.at(reflection(plane), points) - here
 
     coarse = levels[0]
     reach_mm = coarse.voxels.shape[2] / voxel_sizes(coarse.from_mm)[2] / 4
     offsets = sorted(np.linspace(-reach_mm, reach_mm, 17), key=abs)  # the middle first, to win a tie
     plane = min((np.array([mm, 0, 0]) for mm in offsets), key=lambda p: np.abs(asymmetry(coarse, p)(p)).mean().round(3))
     for head in levels:
-        plane = _fitted(asymmetry(head, list(plane)), plane)
+        plane = _fitted(asymmetry(head, plane), plane)
     return Plane(*plane.tolist())
 
 

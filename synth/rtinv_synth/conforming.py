@@ -9,7 +9,7 @@ from rtinv_synth.registration import turn_by
 
 _SHARES = np.linspace(0, 1, 4097)
 # Smaller differences are left alone, since the postures in a movie could cause them.
-_SAME_TONES = 0.03  # RMS between the histograms' quantiles, relative to their spread
+_SAME_TONES = 0.05  # the mean distance between the histograms' quantiles, relative to their spread
 _SAME_PLACE_PIXELS = 0.4
 
 
@@ -34,7 +34,7 @@ class Conformer:
 def _tones(pixels: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Grey levels, and what they become by histogram matching."""
     own, wanted = (np.sort(p, axis=None)[(_SHARES * (p.size - 1)).astype(int)] for p in (pixels, reference))
-    if np.sqrt(np.mean(np.square(own - wanted))) <= _SAME_TONES * wanted.std():
+    if np.abs(own - wanted).mean() <= _SAME_TONES * wanted.std():
         return None
     levels, ties = np.unique(own, return_inverse=True)
     return levels, np.bincount(ties, wanted) / np.bincount(ties)

@@ -23,7 +23,7 @@ class Image(NamedTuple):
     affine: np.ndarray  # from (column, row, frame) to RAS mm
     instance: float
     frame_ms: float  # NaN unless it says that it is a movie
-    time_s: float
+    clocks_s: tuple[float, float]  # since the trigger, and the time of day; NaN where absent
 
     def pixels(self) -> np.ndarray:
         """(frames, rows, columns) float32."""
@@ -78,8 +78,8 @@ def movie_rate(images: list[Image]) -> float | None:
         raise RtinvError(f"the DICOM series of {images[0].path} has several slice positions; a movie has one")
     if images[0].frame_ms > 0:
         return 1000 / images[0].frame_ms
-    steps_s = np.diff([image.time_s for image in images])
-    return images[0].shape[0] / steps_s.mean() if len(steps_s) and steps_s.min() > 0 else None
+    clocks = np.diff([image.clocks_s for image in images], axis=0).T
+    return next((images[0].shape[0] / steps.mean() for steps in clocks if len(steps) and steps.min() > 0), None)
 
 
 def _image(path: Path, header: SimpleITK.ImageFileReader) -> Image:
@@ -87,10 +87,9 @@ def _image(path: Path, header: SimpleITK.ImageFileReader) -> Image:
     affine[:3] = np.column_stack([np.reshape(header.GetDirection(), (3, 3)) * header.GetSpacing(), header.GetOrigin()])
     clock = _number(header, _ACQUISITION_TIME)  # HHMMSS.FFFFFF
     time_s = 3600 * (clock // 10_000) + 60 * (clock // 100 % 100) + clock % 100
-    if np.isfinite(trigger_ms := _number(header, _TRIGGER_TIME)):
-        time_s = trigger_ms / 1000
+    clocks_s = (_number(header, _TRIGGER_TIME) / 1000, time_s)
     instance = np.nan_to_num(_number(header, _INSTANCE))
-    return Image(path, header.GetSize()[::-1], _LPS_TO_RAS @ affine, instance, _number(header, _FRAME_TIME), time_s)
+    return Image(path, header.GetSize()[::-1], _LPS_TO_RAS @ affine, instance, _number(header, _FRAME_TIME), clocks_s)
 
 
 def _tag(header: SimpleITK.ImageFileReader, tag: str) -> str:

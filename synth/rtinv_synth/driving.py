@@ -4,19 +4,22 @@ A ridge regression predicts the image from the contours. Only the image's produc
 weights, so those are what it is fitted to, and a live frame never meets a pixel.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from rtinv.basis.drive import Drive, Tracker, features, joined
 from rtinv.basis.schematic import most_distinct
+from rtinv.units import FRAME_RATE
 from rtinv_synth.contours import Contours, complete
 from rtinv_synth.footage import Footage
 from rtinv_synth.reconstruction import Reduced, mean_frame_errors
 
 FEWEST_FRAMES = 50
-_ANCHORS, _ANCHOR_CANDIDATES = 256, 5000
-_RIDGES = np.geomspace(0.01, 100, 9)  # in units of a feature's mean sum of squares
+_ANCHORS, _ANCHOR_CANDIDATES = 512, 5000
+_RIDGES = (0.03, 0.3, 1, 3, 30)  # in units of a feature's mean sum of squares
 _FOLDS = 6
 
 
@@ -61,40 +64,38 @@ class Learner:
     def drive(self, taught: np.ndarray | None = None) -> Drive:
         """Fitted to all frames, or to those marked, with the ridge that best predicts each of their folds."""
         taught = np.ones(len(self.frames), bool) if taught is None else taught
-        to_image_error = np.linalg.pinv(self._gram, 1e-9, hermitian=True)
         errors = np.zeros(len(_RIDGES))
         for fold in np.unique(self.folds[taught]):
             tested = taught & (self.folds == fold)
-            slopes, intercepts = self._regressions(taught & ~tested)
-            misses = self._features[tested] @ slopes + intercepts[:, None] - self._targets[tested]
-            errors += (misses @ to_image_error * misses).sum(axis=(1, 2))
-        slopes, intercepts = (each[errors.argmin()] for each in self._regressions(taught))
-        centre = self._contours[taught].mean(axis=0)
-        return Drive(self._parts, self._model, centre, self._anchors, slopes, intercepts, self._gram)
+            errors += [self._error(drive, tested) for drive in self._drives(taught & ~tested)]
+        return self._drives(taught)[errors.argmin()]
 
     def gain(self, held_out: np.ndarray) -> Gain:
         """On the marked frames, of a drive and a mean frame from the others."""
         images, reduced = self._footage.frames, self._reduced.within(held_out)
-        # As if the frames came at the live rate, where no other is known, which cannot flatter the result.
-        tracker = Tracker(self.drive(~held_out), self._footage.movies[0].fps or 100)
         return Gain(
             mean_frame_errors(images[self.frames[held_out]], images[self.frames[~held_out]].mean(axis=0)).sum(),
             reduced.errors(reduced.weights()).sum(),
-            reduced.errors(tracker.of_features(self._features[held_out]).astype(float)).sum(),
+            self._error(self.drive(~held_out), held_out),
         )
 
     def held_out_gain(self) -> Gain:
         return Gain.total([self.gain(self.folds == fold) for fold in np.unique(self.folds)])
 
-    def _regressions(self, taught: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each ridge, the slopes (features, volumes) and the intercepts."""
-        rows, targets = self._features[taught], self._targets[taught]
+    def _error(self, drive: Drive, frames: np.ndarray) -> float:
+        weights = Tracker(drive, self._footage.movies[0].fps or FRAME_RATE).of_features(self._features[frames])
+        return self._reduced.within(frames).errors(weights.astype(float)).sum()
+
+    def _drives(self, taught: np.ndarray) -> list[Drive]:
+        """One for each ridge."""
+        rows, targets, centre = self._features[taught], self._targets[taught], self._contours[taught].mean(axis=0)
         mean = rows.mean(axis=0)
         rows -= mean
-        powers, axes = np.linalg.eigh(rows.T @ rows)
-        shrunk = 1 / (powers + _RIDGES[:, None] * (powers.mean() + 1e-9))
-        slopes = axes @ (shrunk[..., None] * (axes.T @ (rows.T @ targets)))
-        return slopes, targets.mean(axis=0) - mean @ slopes
+        products, wanted = rows.T @ rows, rows.T @ targets
+        unit = (products.diagonal().mean() + 1e-9) * np.eye(len(products))
+        each = (cho_solve(cho_factor(products + ridge * unit), wanted) for ridge in _RIDGES)
+        drive = partial(Drive, self._parts, self._model, centre, self._anchors)
+        return [drive(slopes, targets.mean(axis=0) - mean @ slopes, self._gram) for slopes in each]
 
 
 def _folds(footage: Footage, frames: np.ndarray) -> np.ndarray:

@@ -62,9 +62,12 @@ def of_movie(basis: Basis, movie: Movie) -> Performance:
         raise RtinvError(f"{movie.path} has frames of {movie.shape}, but the basis was fitted to {keys.shape[1:]}")
 
     def weights() -> Iterator[np.ndarray]:
-        conform = Conformer(spread_sample(movie.blocks()), keys)
-        for block in movie.blocks():
-            yield from Reduced.of(np.array([conform(frame) for frame in block]), keys).weights()
+        blocks, known = movie.blocks(), {key.tobytes() for key in keys}
+        if not any(frame.tobytes() in known for block in movie.blocks() for frame in block):  # not the fitted movie
+            conform = Conformer(spread_sample(movie.blocks()), keys)
+            blocks = (np.array([conform(frame) for frame in block]) for block in blocks)
+        for block in blocks:
+            yield from Reduced.of(block, keys).weights()
 
     sound = partial(AudioFile, movie.audio) if movie.audio else None
     return Performance(weights(), movie.needed_fps(), float(movie.times(1)[0]), sound)

@@ -25,7 +25,8 @@ def draw_fit(fit: Fit, path: Path) -> None:
 
     rows = -(-len(slices) // _COLUMNS)
     figure = Figure((15, 4 + 1.6 * rows), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[4, 1.6 * rows])
+    bands = figure.add_gridspec(2, height_ratios=[4, 1.6 * rows])
+    top, bottom = figure.add_subfigure(bands[0]), figure.add_subfigure(bands[1])
     left, middle, right = top.subplots(1, 3, width_ratios=[1, 1, 2.4])
     for axes, images, title in ((left, slices, "Volumes and mask"), (middle, frames, "Movie, registered")):
         _show(axes, images.mean(axis=0), fit).set_title(title)

@@ -15,7 +15,8 @@ from scipy import fft, ndimage
 from rtinv.errors import RtinvError
 
 MASK_THRESHOLD = 0.4  # of the smoothed MAD's peak
-_REGION_BLUR = 15 / 160  # the published σ as a share of the picture, for as long as its scale is unknown
+_FIRST_RADIUS = 0.22  # a guess at the moving region's, as a share of the picture
+_REGION_BLUR = 0.45  # about the published σ, in radii of that region, for as long as the scale is unknown
 _REACH = 1.35  # the radius compared, in radii of the moving region
 _RADIUS = 16  # the same in samples, for the coarse search
 _TURNS = np.radians(np.arange(0, 360, 7.5))
@@ -52,7 +53,7 @@ class Picture(NamedTuple):
         pixels = np.sqrt(self.pixels / self.pixels.max())
         edges = ndimage.gaussian_filter(pixels, 0.6 * sigmas) - ndimage.gaussian_filter(pixels, 2 * sigmas)
         strength = np.sqrt(ndimage.gaussian_filter(edges**2, 3 * sigmas))
-        return Picture(edges / (strength + 0.3 * strength.mean()), self.to_pixels)
+        return Picture(edges / (strength + 0.2 * strength.max()), self.to_pixels)
 
 
 def deviation(frames: np.ndarray) -> np.ndarray:
@@ -104,11 +105,12 @@ def _moving_region(motion: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray,
     excess = np.maximum(motion - np.median(motion), 0)  # the rest is noise
     if not excess.any():
         raise RtinvError("nothing moves in the movie")
-    blurred = ndimage.gaussian_filter(
-        excess, _REGION_BLUR * np.sqrt(motion.size * spacing.prod()) / spacing, mode="constant"
-    )
-    region = blurred > MASK_THRESHOLD * blurred.max()
-    return np.array(ndimage.center_of_mass(region)), _REACH * np.sqrt(region.sum() * spacing.prod() / np.pi)
+    radius = _FIRST_RADIUS * np.sqrt(motion.size * spacing.prod())
+    for _ in range(3):  # toward the region's own size, however much of the picture is empty
+        blurred = ndimage.gaussian_filter(excess, _REGION_BLUR * radius / spacing, mode="constant")
+        region = blurred > MASK_THRESHOLD * blurred.max()
+        radius = np.sqrt(region.sum() * spacing.prod() / np.pi)
+    return np.array(ndimage.center_of_mass(region)), _REACH * radius
 
 
 def grid_mm(shape: tuple[int, ...], steps_mm: tuple[float, ...]) -> np.ndarray:
