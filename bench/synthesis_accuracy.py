@@ -6,19 +6,21 @@ from tempfile import TemporaryDirectory
 
 import nibabel
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from bench import phantom
 from bench.report import Row, data_folder
+from rtinv.basis import Basis, schematic_basis
 from rtinv.basis.basis import TO_RAS
 from rtinv.basis.schematic import most_distinct
+from rtinv.model import Model, load
+from rtinv.units import RATE
 from rtinv_synth.contours import tracked_contours
 from rtinv_synth.driving import Gain, Learner
-from rtinv_synth.fit import fit
+from rtinv_synth.fit import Fit, fit
 from rtinv_synth.footage import pool
 from rtinv_synth.movies import open_movie
 from rtinv_synth.performance import of_movie
-from rtinv_synth.report import Report
 
 _VOLUMES = 30
 
@@ -48,14 +50,14 @@ def authors_pairs_found(data: Path, folder: Path, *, mirrored: bool = False) -> 
     return int((order[report.key_frames] == np.arange(len(both))).sum())
 
 
-def with_volumes_from_another_stretch(video: Path, folder: Path) -> Report:
+def with_volumes_from_another_stretch(video: Path, folder: Path) -> Fit:
     """The first two thirds are the movie. The rest gives the volumes: finer, of another contrast, and moved."""
     whole, random = open_movie(video), np.random.default_rng(0)
     movie, rest = np.split(frames := pool([whole]).frames, [2 * len(frames) // 3])
     chosen = rest[most_distinct(rest.reshape(len(rest), -1), _VOLUMES)]
     slices = [disguised(frame**0.6, 1.6, -6, random.normal([5, -4], 0.7)) for frame in chosen]
     np.save(folder / "movie.npy", movie)
-    return fit([open_movie(folder / "movie.npy", audio=video, fps=whole.fps)], write_slabs(folder, slices, 1.5)).report
+    return fit([open_movie(folder / "movie.npy", audio=video, fps=whole.fps)], write_slabs(folder, slices, 1.5))
 
 
 def contour_driven_gain(data: Path, speaker: str) -> float:
@@ -69,6 +71,17 @@ def contour_driven_gain(data: Path, speaker: str) -> float:
         learner = Learner(footage, contours, others[most_distinct(pixels[others], _VOLUMES)])
         gains.append(learner.gain(~np.isin(learner.frames, others)))
     return Gain.total(gains).recovered
+
+
+def flicker(basis: Basis, model: Model) -> float:
+    """The percentage of the weight that changes volume from frame to frame, in a held [ɑ] with vibrato and noise."""
+    pitch = 120 * (1 + 0.01 * np.sin(2 * np.pi * 5 * np.arange(3 * RATE) / RATE))
+    vowel = signal.sawtooth(2 * np.pi * np.cumsum(pitch) / RATE)
+    for formant in (700, 1150, 2600):
+        vowel = signal.lfilter([1], [1, -2 * 0.98 * np.cos(2 * np.pi * formant / RATE), 0.98**2], vowel)
+    vowel = 0.2 * vowel / np.abs(vowel).max() + np.random.default_rng(0).normal(0, 1e-3, len(vowel))
+    frames = model.invert(vowel, rate=RATE, lookahead_ms=model.description.lookahead_ms)
+    return float(50 * np.abs(np.diff(basis.tracker(model)(frames)[100:-10], axis=0)).sum(axis=1).mean())
 
 
 def phantom_rows(folder: Path) -> Iterator[Row]:
@@ -85,7 +98,7 @@ def phantom_rows(folder: Path) -> Iterator[Row]:
 
 
 def usc_75_rows(video: Path, folder: Path) -> Iterator[Row]:
-    report, name = with_volumes_from_another_stretch(video, folder), video.stem
+    (basis, report, *_), name = with_volumes_from_another_stretch(video, folder), video.stem
     accuracy, jaccard = report.accuracy, report.jaccard
     yield Row(f"{name}: reconstruction accuracy", accuracy.overall, "%", "≥ 97%")
     yield Row(f"{name}: the same with random key frames", accuracy.random_key_frames.mean, "%")
@@ -95,6 +108,8 @@ def usc_75_rows(video: Path, folder: Path) -> Iterator[Row]:
     yield Row(f"{name}: the best of 100 with the volumes shuffled", jaccard.shuffled_volumes.best, "")
     yield Row(f"{name}: the best of 100 permutations", jaccard.permuted.best, "")
     yield Row(f"{name}: gain recovered by audio-driven weights", report.live.recovered_percent or 0, "%")
+    if basis.drive:
+        yield Row(f"{name}: weight that moves each frame in a held vowel", flicker(basis, load()), "%")
 
 
 def rows() -> Iterator[Row]:
@@ -106,6 +121,7 @@ def rows() -> Iterator[Row]:
             yield from usc_75_rows(video, Path(folder))
     with TemporaryDirectory() as folder:
         yield from phantom_rows(Path(folder))
+    yield Row("Schematic: weight that moves each frame in a held vowel", flicker(schematic_basis(load()), load()), "%")
     gains = {speaker: contour_driven_gain(data, speaker) for speaker in ("F1", "M1")}
     for speaker, gain in gains.items():
         yield Row(f"USC-TIMIT {speaker}: gain recovered by contour-driven weights", gain, "%")

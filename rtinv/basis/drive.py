@@ -14,7 +14,7 @@ from rtinv.units import FRAME_RATE
 
 _FURTHEST_MM = 10.0  # between a model's mean contours and a tracker's, RMS; beyond it their axes must differ
 _SUM_STIFFNESS = 1000.0  # in units of the spread between volumes; it holds the weights' sum at 1
-_INERTIA_S = 2e-4  # the lag between volumes that far apart; look-alikes trade weight more slowly, and so do not flicker
+_INERTIA_S = 3e-3  # the lag between volumes that far apart; look-alikes trade weight more slowly, and so do not flicker
 
 
 @dataclass(frozen=True)

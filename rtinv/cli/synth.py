@@ -95,7 +95,7 @@ def _for_each_movie(arguments: Namespace, option: str, *, shared: bool) -> list[
 
 def _fit(arguments: Namespace) -> None:
     report = arguments.report
-    outputs = [arguments.output, *([report, report.with_suffix(".png")] if report else [])]
+    outputs = [arguments.output, *([report, report.parent / f"{report.stem}.png"] if report else [])]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise RtinvError("the basis, the report and its .png need three different names")
     for path in outputs:

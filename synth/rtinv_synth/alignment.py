@@ -15,7 +15,7 @@ from rtinv_synth.volumes import Volume
 _BLURS_MM = (6.0, 2.0)  # coarse to fine
 _PROBES = 3000
 _TOLERANCE = 0.03  # of the tissue's brightness; a larger difference is put down to articulation
-_RELUCTANCE = 0.002  # a cost per mm or degree, which settles what the images leave open
+_RELUCTANCE = 0.1  # a cost per mm or degree, which settles what the images leave open
 _MIRROR = np.diag([1.0, 1.0, -1.0, 1.0])
 
 
@@ -46,7 +46,7 @@ class _Head(NamedTuple):
     @classmethod
     def of(cls, volume: Volume, to_scanner: np.ndarray, blur_mm: float) -> "_Head":
         voxels, sigmas = volume.voxels, blur_mm / voxel_sizes(volume.affine)
-        strides = np.maximum(sigmas.astype(int), 1)
+        strides = np.maximum(np.minimum(sigmas.astype(int), np.array(voxels.shape) // 12), 1)
         for axis in range(3):  # thinning after each axis spares most of the work
             voxels = ndimage.gaussian_filter1d(voxels, sigmas[axis], axis, truncate=3)
             voxels = voxels[(slice(None),) * axis + (slice(None, None, strides[axis]),)]
@@ -135,9 +135,11 @@ def _symmetry(levels: list[_Head]) -> Plane:
         return lambda plane: head.at(reflection(plane), points) - here
 
     coarse = levels[0]
-    reach_mm = coarse.voxels.shape[2] / voxel_sizes(coarse.from_mm)[2] / 4
+    reach_mm = (coarse.voxels.shape[2] - 1) / voxel_sizes(coarse.from_mm)[2] / 4
     offsets = sorted(np.linspace(-reach_mm, reach_mm, 17), key=abs)  # the middle first, to win a tie
-    plane = min((np.array([mm, 0, 0]) for mm in offsets), key=lambda p: np.abs(asymmetry(coarse, p)(p)).mean().round(3))
+    planes = [np.array([mm, 0, 0]) for mm in offsets]
+    misfits = [np.abs(asymmetry(coarse, plane)(plane)) for plane in planes]
+    plane = planes[np.argmin([misfit.mean().round(3) if misfit.size else np.inf for misfit in misfits])]
     for head in levels:
         plane = _fitted(asymmetry(head, plane), plane)
     return Plane(*plane.tolist())
@@ -147,9 +149,11 @@ def _fitted(differences: Callable[[np.ndarray], np.ndarray], start: np.ndarray) 
     """The mm and degrees near `start` that make most of the differences small."""
 
     def residuals(change: np.ndarray) -> np.ndarray:
-        return np.concatenate([differences(start + change), _RELUCTANCE * change])
+        raw = differences(start + change)
+        softened = raw / (1 + (raw / _TOLERANCE) ** 2) ** 0.25  # a large one counts by its size, not by its square
+        return np.concatenate([softened, _RELUCTANCE * change])
 
-    return start + least_squares(residuals, 0 * start, loss="soft_l1", f_scale=_TOLERANCE, ftol=1e-3, max_nfev=20).x
+    return start + least_squares(residuals, 0 * start, x_scale=5, ftol=1e-3, max_nfev=20).x
 
 
 def _rigid(move: np.ndarray) -> np.ndarray:

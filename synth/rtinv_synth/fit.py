@@ -53,7 +53,10 @@ class Fit(NamedTuple):
 
 
 def fit(
-    movies: Sequence[Movie], folder: Path, options: Options | None = None, tell: Callable[[str], object] = len
+    movies: Sequence[Movie],
+    folder: Path,
+    options: Options | None = None,
+    tell: Callable[[str], object] = lambda _: None,
 ) -> Fit:
     """`tell` hears of each step as it begins. A failed registration, or pairs no better than chance, raise."""
     options = options or Options()

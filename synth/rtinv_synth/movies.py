@@ -85,8 +85,8 @@ def _container(path: Path) -> av.container.InputContainer:
 
 def _video(path: Path) -> Movie:
     with _container(path) as container:
-        if not container.streams.video:
-            raise RtinvError(f"{path} has no pictures")
+        if not container.streams.video or not container.streams.video[0].codec_context:
+            raise RtinvError(f"{path} has no pictures in a known format")
         video, sounds = container.streams.video[0], container.streams.audio
         width, height, fps = video.width, video.height, float(video.average_rate or 0) or None
         starts_s = [float((stream.start_time or 0) * (stream.time_base or 0)) for stream in (video, *sounds[:1])]

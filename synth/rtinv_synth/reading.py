@@ -4,9 +4,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
 
+import av
 import nibabel
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
@@ -15,8 +17,13 @@ from scipy.io.matlab import MatReadError
 
 from rtinv.errors import RtinvError
 
-_FAULTS = (ValueError, TypeError, LookupError, EOFError, OSError, NotImplementedError, zlib.error, BadZipFile)
+_FAULTS = (
+    *(ValueError, TypeError, LookupError, OverflowError, EOFError, OSError, RuntimeError, MemoryError),
+    *(zlib.error, BadZipFile, TokenError, ImageFileError, HeaderDataError, MatReadError, av.FFmpegError),
+)
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+
+nibabel.imageglobals.logger.disabled = True  # it logs what it mends, and also what it then raises
 
 
 @contextmanager
@@ -28,7 +35,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except RtinvError:
         raise
-    except (*_FAULTS, ImageFileError, HeaderDataError, MatReadError) as error:
+    except _FAULTS as error:
         raise RtinvError(f"{path} is not {kind}, or is cut short ({error})") from error
 
 

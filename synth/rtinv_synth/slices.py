@@ -20,11 +20,12 @@ from rtinv_synth.performance import Performance
 
 _HEIGHT, _GAP, _CAPTION_HEIGHT = 400, 8, 24  # pixels
 _AUDIO_RATE = 48_000
+_SCHEMATIC_WINDOW = (118, 148)  # grey levels about its surface, which sharpen its soft edges
 
 
 def write_mp4(path: Path, basis: Basis, performance: Performance, _count: int) -> None:
     panels = _panels(basis)
-    brightness = 255 / max(np.percentile(panels[0], 99.5), 1)
+    black, white = _SCHEMATIC_WINDOW if basis.schematic else (0, max(np.percentile(panels[0], 99.5), 1))
     caption = "Schematic: nobody's anatomy" if basis.schematic else "Synthesised from static volumes"
     canvas = Image.new("L", (panels.shape[2], _HEIGHT + _CAPTION_HEIGHT))
     ImageDraw.Draw(canvas).text((_GAP, _HEIGHT + 4), f"{caption}. Sagittal, coronal, axial.", 200, font_size=14)
@@ -45,7 +46,7 @@ def write_mp4(path: Path, basis: Basis, performance: Performance, _count: int) -
             while heard_s < (number + 1) / fps and (block := next(sound, None)):
                 heard_s += block.samples / block.sample_rate
                 movie.mux(audio.encode(block))
-            picture[:_HEIGHT] = np.minimum(weighted_sum(panels, weights * brightness), 255)
+            picture[:_HEIGHT] = 255 * np.clip((weighted_sum(panels, weights) - black) / (white - black), 0, 1)
             frame = av.VideoFrame.from_ndarray(picture, "gray")
             frame.pts = number
             movie.mux(video.encode(frame))

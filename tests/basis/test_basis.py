@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nibabel.affines import apply_affine
-from scipy import ndimage, signal
+from scipy import ndimage
 
 import rtinv
+from bench.synthesis_accuracy import flicker
 from rtinv import RtinvError
 from rtinv.basis import Basis, save_basis, schematic_basis
 from rtinv.basis.basis import TO_RAS, quantised
@@ -78,14 +79,7 @@ def test_any_chunking_gives_the_same_weights(schematic, model, frames, cuts):
 
 
 def test_weights_do_not_flicker_in_a_held_vowel(schematic, model):
-    random = np.random.default_rng(0)
-    pitch = 120 * (1 + 0.01 * np.sin(np.arange(48_000) / 500))
-    vowel = signal.sawtooth(2 * np.pi * np.cumsum(pitch) / 16_000)
-    for formant in (700, 1150, 2600):
-        vowel = signal.lfilter([1], np.poly(0.98 * np.exp([2j, -2j] * np.array(np.pi * formant / 16_000))).real, vowel)
-    vowel = 0.2 * vowel / np.abs(vowel).max() + random.normal(0, 1e-3, len(vowel))
-    weights = schematic.tracker(model)(model.invert(vowel, rate=16_000, lookahead_ms=20))[100:-10]
-    assert np.abs(np.diff(weights, axis=0)).sum(axis=1).mean() < 0.05
+    assert flicker(schematic, model) < 2.5
 
 
 def test_distances_are_to_the_nearest_point_and_unknown_for_a_lost_contour():

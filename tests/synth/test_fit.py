@@ -37,6 +37,10 @@ def test_speech_alone_gives_that_motion(fitted, model):
     assert min(explained(fitted.basis, weights)) > 60
 
 
+def test_fitted_weights_do_not_flicker_in_a_held_vowel(fitted, model):
+    assert studies.flicker(fitted.basis, model) < 2.5
+
+
 def test_the_plane_and_the_heads_movement_are_found(fitted):
     basis = fitted.basis
     assert np.abs(speaker().scan.points_of(basis)[..., basis.shape[2] // 2, 2]).max() < 0.5
@@ -51,6 +55,14 @@ def test_a_given_plane_is_used_and_another_grid_or_gain_does_not_matter():
     aligned = align([Volume(voxels, affine), Volume(3 * voxels[2:], elsewhere)], Plane(6))
     np.testing.assert_allclose(aligned.volumes[0, ..., :-2], voxels[..., 2:], atol=1e-5)
     assert np.abs(aligned.volumes[1] - aligned.volumes[0])[3:].mean() < 0.005
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("slices", [1, 5])
+def test_a_thin_slab_keeps_its_middle_slice(slices):
+    middle = speaker().scan.volumes[0][..., 23:24]
+    aligned = align([Volume(middle.repeat(slices, axis=2), TO_RAS)] * 2)
+    np.testing.assert_allclose(aligned.volumes[1, ..., slices // 2], middle[..., 0], atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +137,7 @@ def test_the_authors_pairs_are_found_again(data, tmp_path):
 
 @pytest.mark.parametrize("name", ["rainbow", "vcv1"])
 def test_a_real_movie_is_reconstructed_as_published(data, tmp_path, name):
-    report = studies.with_volumes_from_another_stretch(next(data.glob(f"mri/usc-75/*{name}*.mp4")), tmp_path)
+    report = studies.with_volumes_from_another_stretch(next(data.glob(f"mri/usc-75/*{name}*.mp4")), tmp_path).report
     assert report.accuracy.overall >= 97
     assert report.jaccard.overall > 1.5 * max(report.jaccard.permuted.best, report.jaccard.shuffled_volumes.best)
 
