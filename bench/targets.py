@@ -28,16 +28,19 @@ from rtinv.units import RATE
 from rtinv_trainer.bundled.speech import find_speakers
 
 LEAST_RIGHT, MOST_WRONG = 0.8, 0.1
+AIMED_RIGHT, AIMED_WRONG = 0.85, 0.09  # a little room for speakers to come
+MOST_STRAY = 0.4  # of any other sound, unless it is alike
 TOLERANCES_MM = (2.0, 2.25, 2.5, 2.75, 3.0)
 SHORTEST_TOKEN_FRAMES = 8
 TRAINING_TAKES = 2  # of each speaker
 OTHER_TOKENS = 60  # of each sound that is neither right nor a usual error
 STRAY_SHARE = 0.04  # of right tokens, that a fence against such a sound may cost
 
-# Pairs of a male and a female voice are used for fitting and held out by turns.
+# The model has heard none of these, so all are checked. Every other pair, a man and a woman, also turns the fences.
 VOICES = "m1 f1 m2 f2 m3 f3 m4 f4 m5 f5 m6 Annie m7 linda m8 belinda klatt anika klatt2 steph Andy Alicia edward Andrea"
 PHONEMES = {"i": "i:", "y": "y:", "u": "u:", "e": "e:", "ø": "Y:", "o": "o:", "a": "a:", "ɛ": "E:"}
-LANGUAGES = {"de": "iyueøoaɛ", "fr": "iyueøoaɛ", "fi": "iyueøoa"}
+# Its German mid vowels are a step higher than their symbols: its [ɛː] is its French [e], and its [eː] nearly [i].
+LANGUAGES = {"de": "iyua", "fr": "iyueøoaɛ", "fi": "iyueøoa"}
 
 
 class Sound(NamedTuple):
@@ -49,7 +52,7 @@ class Sound(NamedTuple):
 
 
 SOUNDS = {
-    "i": Sound("see", "i", {"IH": "tongue_up", "y": "spread_lips"}, "IY Y EY e"),
+    "i": Sound("see", "i IY", {"IH": "tongue_up", "y": "spread_lips"}, "Y EY OY"),
     "e": Sound("été (French)", "e", {"i": "tongue_down", "ɛ": "tongue_up", "ø": "spread_lips"}, "EY IH"),
     "ɛ": Sound("bed", "ɛ", {"e": "open_mouth", "a": "tongue_forward"}, "EH EY"),
     "a": Sound("spa", "a", {"ɛ": "open_mouth", "o": "open_mouth"}, "AA AW AY"),
@@ -94,7 +97,10 @@ def _synthetic_tokens(model: Model) -> Iterator[tuple[bool, str, Frames]]:
         for vowel in vowels:
             words = ["espeak-ng", "-v", f"{language}+{voice}", "-s", "110", "--stdout", f"[['{PHONEMES[vowel]}]]"]
             samples, rate = soundfile.read(io.BytesIO(subprocess.check_output(words)), dtype="float32")
-            yield number // 2 % 2 == 1, vowel, _live(model, np.pad(np.trim_zeros(samples), rate // 8), rate)
+            frames = _live(model, np.pad(np.trim_zeros(samples), rate // 8), rate)
+            yield True, vowel, frames
+            if number // 2 % 2 == 0:
+                yield False, vowel, frames
 
 
 class Postures:
@@ -116,10 +122,9 @@ class Postures:
         held = sliding_window_view(np.pad(values, (0, HOLD_FRAMES - 1)), HOLD_FRAMES).max(1)
         return np.minimum.reduceat(np.where(self._room >= HOLD_FRAMES, held, np.inf), self._starts)
 
-    def limit_passing(self, share: float, direction: np.ndarray, tolerance_mm: float = np.inf) -> float:
-        """The limit of a fence that lets no more than this share of the tokens through."""
-        along = np.where(self.distance < tolerance_mm, self.measures @ direction, np.inf)
-        return float(np.quantile(self.least_held(along), share, method="lower")) - 0.005
+    def limits_needed(self, direction: np.ndarray) -> np.ndarray:
+        """For each token, the least limit of a fence that lets it hit; infinite if it never comes near."""
+        return self.least_held(np.where(self.distance <= TOLERANCES_MM[-1], self.measures @ direction, np.inf))
 
     def hit_share(self, fences: Sequence[Fence], tolerance_mm: float) -> float:
         fenced = np.any([self.measures @ fence.direction > fence.limit_mm for fence in fences], axis=0)
@@ -146,13 +151,13 @@ def calibrate(model: Model, sound: Sound, fitting: Tokens, held_out: Tokens) -> 
 
     def fence(kind: str) -> Fence:
         direction, apart = discriminant(right, fit[kind])
-        limit = min(fit[kind].limit_passing(MOST_WRONG / 2, direction), widest + 10)
-        needed = max(kind.limit_passing(1 - STRAY_SHARE, direction, widest) for kind in right)
+        halfway = float((fit[kind].middles.mean(0) - apart / 2) @ direction)
+        needed = (tokens.limits_needed(direction) for tokens in right)
+        limit = max(halfway, *(np.quantile(limits[np.isfinite(limits)], 1 - STRAY_SHARE).item() for limits in needed))
         if kind in sound.errors:
-            most = check[kind].limit_passing(MOST_WRONG, direction, widest)
-            limit = min((limit + needed) / 2, most, widest + 10)
-        else:
-            limit = max((limit + needed) / 2, needed)
+            limit = min(
+                limit, np.quantile(check[kind].limits_needed(direction), AIMED_WRONG, method="lower").item() - 0.005
+            )
         return Fence(
             tuple(direction.tolist()), round(limit, 3), sound.errors.get(kind) or ruler.hints(apart[None])[0].item()
         )
@@ -160,11 +165,11 @@ def calibrate(model: Model, sound: Sound, fitting: Tokens, held_out: Tokens) -> 
     fences = {kind: fence(kind) for kind in sound.errors}
     strays = sorted(fit.keys() - {*kinds, *sound.errors, *sound.alike.split()})
     for kind in sorted(strays, key=lambda kind: -fit[kind].hit_share(list(fences.values()), widest)):
-        if fit[kind].hit_share(list(fences.values()), widest) > MOST_WRONG and np.isfinite(fence(kind).limit_mm):
+        if fit[kind].hit_share(list(fences.values()), widest) > MOST_WRONG:
             fences[kind] = fence(kind)
 
     shares = [min(check[kind].hit_share(list(fences.values()), mm) for kind in kinds) for mm in TOLERANCES_MM]
-    enough = min(shares[-1], LEAST_RIGHT + 0.05)
+    enough = min(shares[-1], AIMED_RIGHT)
     tolerance_mm = next(mm for mm, share in zip(TOLERANCES_MM, shares, strict=True) if share >= enough)
     return Calibrated(kinds[0], sound.example, sound.note, tolerance_mm, fences)
 
@@ -182,6 +187,7 @@ def examine(model: Model, label: str, entry: Calibrated, held_out: Tokens) -> Ca
     others = sorted(held_out.keys() - {*entry.right, *entry.errors}) if entry.offered else []
     shares = {kind: share(held_out[kind][:: -(-len(held_out[kind]) // OTHER_TOKENS)]) for kind in others}
     entry.others = {kind: share for kind, share in shares.items() if share > MOST_WRONG}
+    entry.offered &= all(share <= MOST_STRAY or kind in sound.alike.split() for kind, share in shares.items())
     return entry
 
 

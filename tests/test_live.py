@@ -27,8 +27,9 @@ class Collector(list):
     send = list.append
 
 
-def play(model, sound, stretches, started_s_ago=0):
+def play(model, sound, stretches, started_s_ago=0, muted=False):
     live, sink = LiveRun(model, Script(sound, stretches, 0)), Collector()
+    live.muted = lambda: muted
     live.source.start = now() - started_s_ago + (0 if started_s_ago else 60)
     live.run([sink], Event())
     return Frames.join(sink), live
@@ -53,6 +54,11 @@ def test_a_long_loss_shows_in_seq_and_time_stays_true(model, speech):
     assert frames.seq.tolist() == [*range(46), *range(250, len(whole))]
     np.testing.assert_allclose(frames.level[50:], whole.level[254:], atol=0.5)
     assert live.meters.lost_samples == 32_050
+
+
+def test_a_muted_run_hears_silence(model, speech):
+    frames, _ = play(model, speech, [(0, len(speech))], muted=True)
+    assert_same_frames(frames, model.invert(0 * speech, rate=16000, lookahead_ms=20))
 
 
 def test_stale_sound_is_dropped(model, speech):

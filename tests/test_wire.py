@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import rtinv
 from rtinv import Frames, RtinvError
 from rtinv.outputs.zeromq import Publisher
+from rtinv.practice import Coach, find_target
 from rtinv.wire import MalformedMessage, decode, encode
 from tests.support import assert_same_frames
 
@@ -20,6 +21,7 @@ def frames(model, speech):
     frames = model.invert(speech[:16000], rate=16000)
     frames.captured = 1.8e9 + frames.time
     frames.weights = np.random.default_rng(0).random((len(frames), 3), np.float32)
+    frames.practice = Coach(model, find_target(model, "s")).judge(frames)
     return frames
 
 
@@ -28,6 +30,7 @@ def test_frames_survive_the_wire(frames):
     assert_same_frames(received, frames)
     np.testing.assert_array_equal(received.captured, frames.captured)
     np.testing.assert_array_equal(received.weights, frames.weights)
+    np.testing.assert_array_equal(received.practice, frames.practice)
 
 
 def test_a_message_is_as_specified(frames):
@@ -82,6 +85,26 @@ def test_a_display_gets_the_newest_frame_alone(frames, address):
         publisher.send(frames)
         time.sleep(0.5)
         assert [frame.seq[0] for frame in subscription] == [len(frames) - 1]
+
+
+def test_beyond_loopback_only_a_subscriber_with_the_key_hears(frames, address, tmp_path, monkeypatch):
+    monkeypatch.setenv("RTINV_KEYS", str(tmp_path))
+    everywhere = address.replace("127.0.0.1", "*")
+    with closing(Publisher(everywhere)) as earlier:
+        key = earlier.key  # it outlasts a restart
+    with (
+        closing(Publisher(everywhere)) as publisher,
+        rtinv.subscribe(address, timeout_s=0.2) as keyless,
+        rtinv.subscribe(address, timeout_s=0.2, key=zmq.curve_keypair()[0].decode()) as guessing,
+        rtinv.subscribe(address, timeout_s=0.2, key=key) as trusted,
+    ):
+        joined(trusted, lambda: publisher.send(frames[0]))
+        publisher.send(frames)
+        assert (len(list(trusted)), list(keyless), list(guessing)) == (len(frames), [], [])
+    assert (tmp_path / "curve.key").stat().st_mode & 0o077 == 0
+
+    with closing(Publisher(everywhere, curve=False)) as publisher, rtinv.subscribe(address, timeout_s=0.2) as keyless:
+        joined(keyless, lambda: publisher.send(frames[0]))
 
 
 def test_a_malformed_message_is_skipped(frames, address, caplog):

@@ -132,8 +132,10 @@ def _head(outline: dict[str, list[Vertex]], rest: np.ndarray) -> Figure:
     ]
     labels = {
         "tongue": (chin[0], -35.0, 23.0),
-        "roof of the mouth": (FIXED, -28.0, 37.5),
+        "inside the nose": (FIXED, -24.0, 38.0),
+        "palate": (FIXED, -11.0, 24.0),
+        "soft palate": (FIXED, -64.0, 23.0),
         "throat": (FIXED, -87.0, -57.0),
-        "lips": (FIXED, 27.0, -1.0),
+        "lips": (FIXED, 24.0, -1.0),
     }
     return Figure(_HEAD_BOX, shapes, outlines, labels, rest.tolist())

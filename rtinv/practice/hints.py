@@ -9,7 +9,9 @@ from rtinv.files import require_file
 ENGLISH = Path(__file__).with_name("hints.txt")
 _LARGEST_BYTES = 100_000
 _UNAMBIGUOUS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]  # a guess among code pages would garble a short text
-_ENTRY = re.compile(r'"?(?P<code>\w+)"?\s*?(?P<separator>[=:;,\t])\s*(?P<quote>"?)(?P<words>.*?)(?P=quote)[\t;,]*')
+_ENTRY = re.compile(
+    r'"?(?P<code>\w+)"?\s*?(?P<separator>[=:;,|\t]| (?!\s*[=:;,|])|$)\s*(?P<quote>"?)(?P<words>.*?)(?P=quote)[\t;,]*'
+)
 
 
 def read_hints(translation: Path | None = None) -> dict[str, str]:
@@ -22,7 +24,10 @@ def read_hints(translation: Path | None = None) -> dict[str, str]:
         code = entry["code"].lower()
         if code in translated:
             raise RtinvError(f"{translation}, line {number}: {code} is given twice")
-        if code in english:
+        if not entry["separator"].strip(" "):
+            if code in english and "_" in code:
+                raise RtinvError(f'{translation}, line {number}: {code} needs an "=" before its words')
+        elif code in english:
             translated[code] = entry["words"].replace('""', '"') if entry["quote"] else entry["words"]
         elif entry["separator"] == "=" or "_" in code:  # any other line is a title or a remark
             raise RtinvError(f"{translation}, line {number}: {code} is not a hint's code; {ENGLISH} has them all")

@@ -66,14 +66,15 @@ class Studio:
         }
 
     def _chart(self) -> dict[str, Any] | None:
-        """The points whose mean is the tongue's place, and where that is for each vowel that the model knows."""
-        if (body := regions(self.model).get("body")) is None:
+        """Which points are the tongue, and the posture of each vowel that the model knows."""
+        if (tongue := regions(self.model).get("tongue")) is None:
             return None
         shapes = self.model.shapes
-        places = {
-            vowel: np.concatenate(list(shapes[vowel].values()))[body] for vowel in _CHART_VOWELS if vowel in shapes
+        vowels = {vowel: np.concatenate(list(shapes[vowel].values())) for vowel in _CHART_VOWELS if vowel in shapes}
+        return {
+            "points": tongue.tolist(),
+            "vowels": {vowel: points.ravel().tolist() for vowel, points in vowels.items()},
         }
-        return {"points": body.tolist(), "vowels": {vowel: points.mean(0).tolist() for vowel, points in places.items()}}
 
     def replay(self, sound: np.ndarray, teacher_sound: np.ndarray | None) -> dict[str, Any]:
         pupil = Take.of(self.model, sound)

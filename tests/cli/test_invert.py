@@ -1,11 +1,14 @@
 import csv
 import json
 
+import av
 import h5py
 import numpy as np
 import pytest
 import soundfile
+from praatio import textgrid
 
+from rtinv.audio.decode import read_audio
 from rtinv.cli import main
 from rtinv.outputs.table import as_text_cell
 from tests.support import run_rtinv
@@ -43,6 +46,26 @@ def test_csv_has_a_column_for_each_coordinate(model, takes, tmp_path):
     assert [row["phone"] for row in rows] == expected.phone.tolist()
     np.testing.assert_allclose([float(row["jaw_3_y"]) for row in rows], expected.parts["jaw"][:, 3, 1], atol=1e-3)
     assert as_text_cell("=1+1") == "'=1+1"
+
+
+def test_a_textgrid_has_the_phones_in_their_places(model, takes, tmp_path):
+    assert main(["invert", str(takes / "a.wav"), "-o", str(tmp_path), "--format", "TextGrid"]) == 0
+    intervals = textgrid.openTextgrid(tmp_path / "a.TextGrid", includeEmptyIntervals=True).getTier("phones").entries
+    frames = model.invert(takes / "a.wav")
+    labels = [next(label for _, stop, label in intervals if time < stop) for time in frames.time]
+    heard = np.where((frames.speech > 0.5) & (frames.phone != "sil"), frames.phone, "")
+    assert np.mean(labels == heard) > 0.8
+    assert (labels[0], intervals[-1].end) == ("", 1.005)
+    assert min(stop - start for start, stop, _ in intervals[1:]) > 0.029
+
+
+def test_a_movie_has_the_moving_head_and_the_sound_in_step(takes, tmp_path):
+    assert main(["invert", str(takes / "a.wav"), "-o", str(tmp_path), "--format", "mp4"]) == 0
+    with av.open(tmp_path / "a.mp4") as movie:
+        pictures = [(frame.time, frame.to_ndarray(format="gray").astype(int)) for frame in movie.decode(video=0)]
+    np.testing.assert_allclose([time for time, _ in pictures], np.arange(51) / 50, atol=1e-3)
+    assert max(np.mean(abs(picture - pictures[0][1]) > 40) for _, picture in pictures) > 0.01
+    assert np.corrcoef(read_audio(tmp_path / "a.mp4")[:16000], read_audio(takes / "a.wav"))[0, 1] > 0.95
 
 
 def test_a_bad_file_is_listed_and_the_rest_are_done(takes, tmp_path, capsys):

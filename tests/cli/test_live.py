@@ -1,10 +1,12 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import time
 from contextlib import closing
 
+import h5py
 import numpy as np
 import pytest
 import soundfile
@@ -12,6 +14,7 @@ import soundfile
 from rtinv.cli import main
 from rtinv.model import BUNDLED_SAMPLE
 from rtinv.outputs.zeromq import Publisher
+from rtinv.practice import Coach, find_target
 from tests.support import messages_until_exit, plain_subscriber, run_rtinv, running_rtinv, tongues_of
 
 
@@ -77,13 +80,71 @@ def test_listen_prints_frames_as_json(model, take, address):
     np.testing.assert_allclose(frame["parts"]["tongue"], expected.tongue[0], atol=1e-3)
 
 
-def test_a_first_demo_says_that_it_is_compiling_and_draws_a_moving_tongue(address, tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "FORCE_COLOR": "1", "TERM": "xterm"}
-    result = run_rtinv("demo", "--publish", address, env=environment)
-    assert result.returncode == 0
-    assert result.stderr.count("Compiling") == 1
-    assert len({picture.partition(" s  ")[0][:-5] for picture in result.stdout.split("An estimate")}) > 20
+def test_a_first_demo_says_that_it_is_compiling_and_ends_with_its_sample(model, address, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    words = ("demo", "--publish", address, "--port", 0)
+    with plain_subscriber(address) as receive, running_rtinv(*words, env=environment) as demo:
+        messages = messages_until_exit(receive, demo)
+        said = demo.stderr.read().decode()
+    assert demo.returncode == 0
+    assert said.count("Compiling") == 1
+    assert "The page is at http://127.0.0.1:" in said
+    np.testing.assert_array_equal(tongues_of(messages), model.invert(BUNDLED_SAMPLE, lookahead_ms=20).tongue)
+    assert len({message["weights"] for message in messages}) > 100
     assert "Compiling" not in run_rtinv("live", "--input", "-", "--publish", address, input="", env=environment).stderr
+
+
+def test_a_target_puts_verdicts_on_the_wire(model, take, address):
+    words = ("live", "--input", take, "--target", "s", "--publish", address)
+    with plain_subscriber(address) as receive, running_rtinv(*words) as live:
+        verdicts = [message["practice"] for message in messages_until_exit(receive, live)]
+    expected = Coach(model, find_target(model, "s")).judge(model.invert(take, lookahead_ms=20))
+    assert [(verdict["hint"], verdict["hit"]) for verdict in verdicts] == expected[["hint", "hit"]].tolist()
+    np.testing.assert_allclose([verdict["distance"] for verdict in verdicts], expected["distance"], atol=1e-4)
+    assert expected["hit"].any()  # the [s] of "closely"
+
+
+def test_a_recording_replays_as_the_same_frames(model, take, address, tmp_path):
+    recording = tmp_path / "new folder/take.h5"
+    assert main(["live", "--input", str(take), "--record", str(recording), "--publish", address]) == 0
+    with (
+        plain_subscriber(address) as receive,
+        running_rtinv("live", "--input", recording, "--publish", address) as live,
+    ):
+        messages = messages_until_exit(receive, live)
+    expected = model.invert(take, lookahead_ms=20)
+    np.testing.assert_array_equal(tongues_of(messages), expected.tongue)
+    with h5py.File(recording) as file:
+        assert (file.attrs["model"], file.attrs["rate"]) == (model.identity, 16000)
+        np.testing.assert_array_equal(file["audio"], soundfile.read(take, dtype="float32")[0])
+        for name, values in {"time": expected.time, "speech": expected.speech, **expected.parts}.items():
+            np.testing.assert_array_equal(file[name], values)
+        assert file["phone"].asstr()[:].tolist() == expected.phone.tolist()
+
+
+def test_a_killed_run_leaves_a_recording_that_lacks_at_most_a_second(address, tmp_path):
+    words = ("live", "--input", BUNDLED_SAMPLE, "--record", tmp_path / "take.h5", "--publish", address)
+    with plain_subscriber(address) as receive, running_rtinv(*words, start_new_session=True) as live:
+        while (last := receive())["time"] < 3:
+            pass
+        os.killpg(live.pid, signal.SIGKILL)
+        live.stderr.read()  # the writer holds this open until it has ended
+    with h5py.File(tmp_path / "take.h5") as file:
+        assert min(file["time"][-1], len(file["audio"]) / 16000) > last["time"] - 1
+        assert len(file["tongue"]) == len(file["phone"]) == len(file["time"])
+
+
+def test_a_disk_that_fails_is_reported_and_the_stream_goes_on(take, address, tmp_path):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    words = ("live", "--input", take, "--record", tmp_path / "take.h5", "--publish", address)
+    with plain_subscriber(address) as receive, running_rtinv(*words, preexec_fn=limit_file_size) as live:
+        assert len(messages_until_exit(receive, live)) == 151
+        assert b"take.h5 ends early: File too large; the stream goes on" in live.stderr.read()
+    assert live.returncode == 1
+    with h5py.File(tmp_path / "take.h5") as file:
+        assert len(file["tongue"][:] if "tongue" in file else ()) < 151
 
 
 @pytest.mark.parametrize(
@@ -97,13 +158,22 @@ def test_a_first_demo_says_that_it_is_compiling_and_draws_a_moving_tongue(addres
         (["live", "--input", "{take}", "--publish", "{taken}"], "choose another port"),
         (["live", "--input", "{take}", "--lookahead", "15"], "multiple of 10"),
         (["live", "--input", "{take}", "--block", "0"], "block"),
+        (["live", "--input", "{take}", "--record", "{take}"], "take.wav exists already"),
+        (["live", "--input", "{take}", "--target", "q"], "there is no target 'q'; choose from i,"),
+        (["live", "--input", "{take}", "--targets", "{take}"], "is not a folder of recordings"),
+        (["live", "--input", "{take}", "--basis", "{take}"], "take.wav is not an rtinv basis"),
+        (["live", "--input", "{take}", "--publish", "inproc://x", "--osc", "nowhere"], "give HOST:PORT"),
+        (["serve", "--port", "{taken_port}"], "choose another --port"),
+        (["serve", "--port", "0", "--cert", "{take}"], "take.wav is not a certificate"),
+        (["serve", "--lookahead", "15"], "multiple of 10"),
+        (["listen", "{taken}", "--key", "short"], "that is not a key"),
         (["listen", "nowhere"], "cannot subscribe to nowhere"),
         (["info", "{take}"], "take.wav is not an rtinv model"),
     ],
 )
 def test_bad_input_gets_one_line(take, address, capfd, words, cause):
     with closing(Publisher(address)):
-        assert main([word.format(take=take, taken=address) for word in words]) == 1
+        assert main([word.format(take=take, taken=address, taken_port=address.split(":")[-1]) for word in words]) == 1
     error = capfd.readouterr().err
     assert cause in error
     assert error.count("\n") == 1

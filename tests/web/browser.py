@@ -17,7 +17,7 @@ def chromiums():
     with sync_playwright() as playwright:
 
         def launch(microphone=None):
-            flags = [*_OFFLINE, "--enable-unsafe-swiftshader"]  # WebGL with no GPU
+            flags = [*_OFFLINE, "--disable-gpu", "--enable-unsafe-swiftshader"]  # WebGL needs no GPU then
             if microphone:
                 flags += ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
                 flags += [f"--use-file-for-fake-audio-capture={microphone}"]

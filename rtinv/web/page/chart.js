@@ -1,19 +1,21 @@
-// The vowel chart: where the body of the tongue is, among the places that the model gives the vowels.
+// The vowel chart: where the tongue is highest, as on the IPA's chart, among the model's own vowels.
 
 import { blank, dots, facing, fill, line, stroke, write } from "./canvas.js";
 
 const TRAIL_FRAMES = 70;
+const SUMMIT_MM = 2; // points this much lower still count, so that the place moves smoothly
 const BARE_REACH_MM = 12; // for a model that knows no vowels
 
 export class Chart {
   #canvas;
-  #body;
+  #tongue;
   #vowels;
   #box;
   #trail = []; // a place for each frame, or null in silence
 
   constructor(canvas, { chart, figure }) {
-    [this.#canvas, this.#body, this.#vowels] = [canvas, chart.points, Object.entries(chart.vowels)];
+    [this.#canvas, this.#tongue] = [canvas, chart.points];
+    this.#vowels = Object.entries(chart.vowels).map(([vowel, points]) => [vowel, this.#placeOf(points)]);
     const rest = this.#placeOf(figure.rest.flat());
     const around = [-BARE_REACH_MM, BARE_REACH_MM].map((mm) => rest.map((value) => value + mm));
     const corners = this.#vowels.length > 2 ? this.#vowels.map(([, place]) => place) : around;
@@ -60,6 +62,12 @@ export class Chart {
   }
 
   #placeOf(points) {
-    return [0, 1].map((axis) => this.#body.reduce((sum, i) => sum + points[2 * i + axis], 0) / this.#body.length);
+    const top = Math.max(...this.#tongue.map((i) => points[2 * i + 1]));
+    let [x, total] = [0, 0];
+    for (const i of this.#tongue) {
+      const weight = Math.exp((points[2 * i + 1] - top) / SUMMIT_MM);
+      [x, total] = [x + weight * points[2 * i], total + weight];
+    }
+    return [x / total, top];
   }
 }

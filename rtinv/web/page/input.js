@@ -32,6 +32,7 @@ export class Input {
     this.#engine = engine;
     element("use-engine").hidden = !engine;
     element("use-engine").textContent = engine?.device ? "rtinv's microphone" : engine?.name;
+    element("use-microphone").textContent = engine?.device ? "Browser's microphone" : "Microphone";
     this.#announce();
   }
 
@@ -69,9 +70,9 @@ export class Input {
   get deviceNote() {
     if (this.kind === "microphone" && !this.#deviceDelayS) return "not counting the microphone's own";
     if (this.kind === "microphone" || (this.kind === "engine" && this.#engine.device)) {
-      return "with the microphone's as it reports it";
+      return "with the microphone's own as reported";
     }
-    return "with no microphone in it";
+    return "with no device in it";
   }
 
   get #deviceDelayS() {

@@ -19,7 +19,7 @@ export class Practice {
   #studio;
   #chart = null;
   #verdicts = []; // of the last frames of speech
-  #hitAt = -Infinity;
+  #lastHit = null;
   #ended = false;
 
   constructor(link, player) {
@@ -40,7 +40,7 @@ export class Practice {
   }
 
   aimAt(target) {
-    [this.target, this.#verdicts, this.#hitAt] = [target, [], -Infinity];
+    [this.target, this.#verdicts, this.#lastHit] = [target, [], null];
     const name = target?.recorded ? `“${target.label}”` : `[${target?.label}] as in ${target?.example}`;
     setText(element("aim"), target ? name : "Choose a target to practise, or just talk.");
     setText(element("note"), this.#studio.hints[target?.note] ?? "");
@@ -56,7 +56,7 @@ export class Practice {
     if (!speaking || !practice) return;
     if (this.#ended) [this.#verdicts, this.#ended] = [[], false];
     this.#verdicts = [...this.#verdicts.slice(1 - ADVICE_FRAMES), practice];
-    if (practice.hit) this.#hitAt = performance.now();
+    if (practice.hit) this.#lastHit = { ...practice, at: performance.now() };
   }
 
   finish(utterance) {
@@ -68,14 +68,14 @@ export class Practice {
 
   draw(frame, speaking) {
     const { figure, hints } = this.#studio;
-    const hit = performance.now() - this.#hitAt < HIT_SHOWN_MS;
+    const hit = performance.now() - this.#lastHit?.at < HIT_SHOWN_MS;
     const points = frame?.points ?? figure.rest.flat();
     drawHead(element("head"), figure, { points, speaking, target: this.target, hit, labelled: true });
     this.#chart?.draw(this.target);
     element("hit").hidden = !hit;
 
-    const { hint = "speak", distance } = this.#advice() ?? {};
-    setText(element("hint"), hints[hit ? "good" : hint]);
+    const { hint = "speak", distance } = (hit ? this.#lastHit : this.#advice()) ?? {};
+    setText(element("hint"), hints[hint]);
     setText(element("distance"), distance === undefined ? "– mm away" : `${distance.toFixed(1)} mm away`);
     element("closeness").value = 1 - (distance ?? FAR_MM) / FAR_MM;
   }

@@ -58,7 +58,8 @@ export class Replay {
 
     element("replay-empty").hidden = true;
     element("replay-controls").hidden = document.querySelector(".heads").hidden = false;
-    for (const id of ["teacher-stage", "play-teacher", "worst"]) element(id).hidden = !teacher;
+    for (const id of ["teacher-stage", "teacher-row", "difference-row", "play-teacher", "worst"])
+      element(id).hidden = !teacher;
     element("no-teacher").hidden = Boolean(teacher);
     setText(element("teacher-name"), `Target: ${target?.label}`);
     setText(element("worst"), `Where it differs most: ${this.#studio.hints[hint]}`);

@@ -77,11 +77,11 @@ vec3 outward(vec3 place) {
 }
 
 vec3 lit(vec3 place) {
-  vec3 normal = outward(place), light = normalize(0.7 * normalize(upMm) - 0.3 * normalize(rightMm) - ahead);
-  float open = 1.0 - 0.55 * min(brightness(place + 6.0 * normal) / surface, 1.0);
-  float depth = 1.0 - 0.4 * smoothstep(0.0, 35.0, cutMm - dot(place, cutAxis));
+  vec3 normal = outward(place), light = normalize(0.7 * normalize(upMm) + 0.4 * normalize(rightMm) - ahead);
+  float open = 1.0 - 0.3 * min(brightness(place + 6.0 * normal) / surface, 1.0);
+  float depth = 1.0 - 0.25 * smoothstep(0.0, 35.0, cutMm - dot(place, cutAxis));
   float shine = pow(max(dot(normal, normalize(light - ahead)), 0.0), 30.0);
-  return TISSUE * (0.35 + 0.7 * max(dot(normal, light), 0.0)) * open * depth + 0.18 * shine;
+  return TISSUE * (0.5 + 0.6 * max(dot(normal, light), 0.0)) * open * depth + 0.18 * shine;
 }
 
 void main() {

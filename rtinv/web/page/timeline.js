@@ -1,6 +1,6 @@
 // The replay's spectrograms, on the pupil's clock, with the difference from the teacher beneath them.
 
-import { blank, colour, line, stroke, write } from "./canvas.js";
+import { blank, colour, line, stroke } from "./canvas.js";
 
 const BINS = 256;
 const DIFFERENCE_HEIGHT = 34;
@@ -27,8 +27,8 @@ export class Timeline {
   constructor(canvas, analysis) {
     const { pupil, teacher, matched } = analysis;
     [this.#canvas, this.#analysis] = [canvas, analysis];
-    this.#rows = [["You", picture(pupil.spectrogram, [...pupil.speech.keys()])]];
-    if (teacher) this.#rows.push(["Target, in step with you", picture(teacher.spectrogram, matched)]);
+    this.#rows = [picture(pupil.spectrogram, [...pupil.speech.keys()])];
+    if (teacher) this.#rows.push(picture(teacher.spectrogram, matched));
   }
 
   draw(position) {
@@ -37,12 +37,11 @@ export class Timeline {
     const xOf = (frame) => (width * frame) / pupil.speech.length;
     const rowHeight = (height - (distance ? DIFFERENCE_HEIGHT : 0)) / this.#rows.length;
 
-    this.#rows.forEach(([, image], row) => pen.drawImage(image, 0, row * rowHeight, width, rowHeight - GAP));
+    pen.imageSmoothingQuality = "high";
+    this.#rows.forEach((image, row) => pen.drawImage(image, 0, row * rowHeight, width, rowHeight - GAP));
     Object.assign(pen, { globalCompositeOperation: "source-in", fillStyle: colour("text") });
     pen.fillRect(0, 0, width, height);
     pen.globalCompositeOperation = "source-over";
-    const label = (text, y) => write(pen, text, [4, y + 9], { paint: "accent", align: "left", weight: 600 });
-    this.#rows.forEach(([name], row) => label(name, row * rowHeight));
 
     if (distance) {
       const tallestMm = Math.max(4, ...distance);
@@ -51,7 +50,6 @@ export class Timeline {
         height - 2 - ((DIFFERENCE_HEIGHT - 4) * mm) / tallestMm,
       ]);
       stroke(pen, line(curve), { paint: "tongue-edge", width: 2 });
-      label("Difference", height - DIFFERENCE_HEIGHT);
       const stretch = new Path2D();
       stretch.roundRect(xOf(worst[0]), 2, xOf(worst[1] - worst[0]), height - 4, 5);
       stroke(pen, stretch, { paint: "hit", width: 4 });

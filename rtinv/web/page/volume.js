@@ -10,7 +10,7 @@ const AXES = [0, 1, 2].map((axis) => [0, 1, 2].map((i) => Number(i === axis)));
 const PLANES = [
   { across: 2, up: 1, yaw: 1.15, pitch: 0.2 },
   { across: 0, up: 2, yaw: 0.3, pitch: 0.95 },
-  { across: 0, up: 1, yaw: 0.5, pitch: 0.25 },
+  { across: 0, up: 1, yaw: 0.7, pitch: 0.35 },
 ];
 const KEY_TURNS = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
 const RADIANS_A_PIXEL = 0.008;
