@@ -55,8 +55,12 @@ class Conditions:
         """The speech, no later than it was, in a random room and noise, through a random microphone."""
         if rng.random() < 0.35:
             speech = in_room(speech, self._room(rng))
-        snr_db = rng.uniform(3, 25) if rng.random() < 0.5 else rng.uniform(25, 70)
-        sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * self._noise(rng, len(speech))
+        if self.voices and rng.random() < 0.22:  # the hardest noise, so it gets the most practice
+            noise, snr_db = self._babble(rng, len(speech)), rng.uniform(8, 22)
+        else:
+            noise = self._noise(rng, len(speech))
+            snr_db = rng.uniform(5, 25) if rng.random() < 0.35 else rng.uniform(25, 70)
+        sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * noise
         lowest_hz = rng.uniform(100, 350) if rng.random() < 0.2 else rng.uniform(10, 80)
         highest_hz = rng.choice([rng.uniform(3400, 4100), rng.uniform(5000, 7600), RATE], p=[0.13, 0.07, 0.8])
         microphone = random_filter(rng, rng.uniform(0, 3), rng.normal(0, 1.2), (lowest_hz, highest_hz))
@@ -74,12 +78,12 @@ class Conditions:
         tail = oaconvolve(rng.standard_normal(len(decay)), random_filter(rng, 2, -1.5), "same") * 10 ** (-3 * decay)
         return np.r_[1, np.zeros(_DIRECT_SAMPLES), tail / np.linalg.norm(tail) * 10 ** rng.uniform(-0.8, 0.15)]
 
+    def _babble(self, rng: Generator, count: int) -> np.ndarray:
+        talkers = [excerpt(rng, pick(rng, self.voices), count) for _ in range(rng.integers(4, 10))]
+        return np.sum(talkers, axis=0) / len(talkers) ** 0.5
+
     def _noise(self, rng: Generator, count: int) -> np.ndarray:
-        kind = rng.random()
-        if self.voices and kind < 0.22:
-            talkers = rng.integers(len(self.voices), size=rng.integers(4, 10))
-            return np.sum([excerpt(rng, self.voices[i], count) for i in talkers], axis=0) / len(talkers) ** 0.5
-        if self.noises and kind < 0.55:
+        if self.noises and rng.random() < 0.35:
             speed = rng.choice([0.6, 0.8, 1, 1, 1.25, 1.6])
             noise = excerpt(rng, pick(rng, self.noises), int(count * speed) + 1)
             return resampled(noise, round(RATE * speed))[:count]

@@ -35,7 +35,16 @@ def random_filter(
 
 def synthetic_noise(rng: Generator, count: int) -> np.ndarray:
     """One random kind of noise, of unit power."""
-    kinds: list[Callable[[Generator, int], np.ndarray]] = [_hiss, _hiss, _gusts, _knocks, _knocks, _hum, _notes]
+    kinds: list[Callable[[Generator, int], np.ndarray]] = [
+        _hiss,
+        _hiss,
+        _gusts,
+        _knocks,
+        _knocks,
+        _patter,
+        _hum,
+        _notes,
+    ]
     noise = kinds[rng.integers(len(kinds))](rng, count)
     noise = oaconvolve(noise.astype(np.float32), random_filter(rng, rng.uniform(1, 8), rng.uniform(-7, 1)), "same")
     return noise / (noise.std() + 1e-12)
@@ -60,6 +69,16 @@ def _knocks(rng: Generator, count: int) -> np.ndarray:
         for start in rng.integers(count, size=1 + int(count / RATE * 10 ** rng.uniform(-1, 0.6))):
             noise[start : start + len(knock)] += rng.lognormal(0, 0.6) * knock[: count - start]
     return noise
+
+
+def _patter(rng: Generator, count: int) -> np.ndarray:
+    """Drops, paper, static: many short clicks of very unequal size."""
+    clicks = (rng.random(count) < 10 ** rng.uniform(0.5, 2.5) / RATE) * np.exp(
+        rng.uniform(0.5, 1.8) * _hiss(rng, count)
+    )
+    decay = np.linspace(0, 5, int(RATE * 10 ** rng.uniform(-3, -1.3)))
+    noise = oaconvolve(clicks, _hiss(rng, len(decay)) * np.exp(-decay))[:count]
+    return noise / (noise.std() + 1e-12) + 10 ** rng.uniform(-2, 0) * _hiss(rng, count)
 
 
 def _hum(rng: Generator, count: int) -> np.ndarray:

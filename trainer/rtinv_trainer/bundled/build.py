@@ -35,7 +35,7 @@ _REPORT_STEPS = 500
 
 
 class Recipe(msgspec.Struct, frozen=True):
-    steps: int = 12_000
+    steps: int = 8_500
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0

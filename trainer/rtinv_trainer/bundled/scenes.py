@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
 
 from rtinv_trainer.bundled import edits
 from rtinv_trainer.bundled.clip import UNKNOWN, Clip
@@ -26,22 +27,22 @@ class Scenes:
     def draw(self, rng: Generator, frames: int) -> Clip:
         """One user in one place."""
         user = self._speaker(rng)
-        voice = Voice(rng) if rng.random() < 0.1 else None
+        voice = Voice(rng) if rng.random() < 0.13 else None
         drilling = voice is not None or rng.random() < 0.2
         overheard = rng.random() < 0.3
-        speed = rng.integers(36, 44 if user.child else 49) / 40 if rng.random() < 0.7 else 1.0
+        speed = rng.integers(35, 44 if user.child else 48) / 40 if rng.random() < 0.7 else 1.0
 
         def utterance() -> Clip:
+            take = pick(rng, user.takes)
             if voice:
-                return _vowels(rng, voice)
+                return _vowels(rng, voice) if user.child or rng.random() < 0.4 else _word_around(rng, take, voice)
             say: Callable[[Generator, Take], Clip] = _sentence
             if drilling:
-                say = _word if user.child or rng.random() < 0.6 else _held_sound
-            clip = say(rng, pick(rng, user.takes))
-            return clip.sped_up(speed)
+                say = _word if user.child or rng.random() < 0.55 else _held_sound
+            return say(rng, take).sped_up(speed)
 
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
-        clips = [Clip.silence(int(rng.choice([0, 30, 100, 1200], p=[0.25, 0.35, 0.28, 0.12]) * rng.random()))]
+        clips = [Clip.silence(int(rng.choice([0, 30, 100, 1200], p=[0.25, 0.33, 0.25, 0.17]) * rng.random()))]
         while sum(map(len, clips)) < frames:
             clips += [_at_level(utterance(), rng.normal(0, 2)), _pause(rng, drilling)]
             if overheard and rng.random() < 0.5:
@@ -54,7 +55,7 @@ class Scenes:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
 
     def _other_talker(self, rng: Generator) -> Clip:
-        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -12.5 - rng.exponential(5))
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -12.5 - rng.exponential(4))
         return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 600)))
 
 
@@ -86,9 +87,11 @@ def _sentence(rng: Generator, take: Take) -> Clip:
 
 def _word(rng: Generator, take: Take) -> Clip:
     words = take.words or take.phones
-    lengths = np.array([min(word.stop - word.start, 50) ** 2 for word in words])
-    start, stop, _ = words[rng.choice(len(words), p=lengths / lengths.sum())]
-    return _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.25).faded(120, 400)
+    # Long words are said clearly. [θ] is rare, and hard to tell from [s] with no voice before it to compare with.
+    thetas = {phone.start for phone in take.phones if phone.label == "TH"}
+    appeal = np.array([min(word.stop - word.start, 50) ** 2 * (30 if word.start in thetas else 1) for word in words])
+    start, stop, _ = words[rng.choice(len(words), p=appeal / appeal.sum())]
+    return _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.3).faded(120, 400)
 
 
 def _held_sound(rng: Generator, take: Take) -> Clip:
@@ -119,9 +122,22 @@ def _vowels(rng: Generator, voice: Voice) -> Clip:
     return voice.say("".join(rng.choice(_VOWELS, count)), _duration(rng, 1000) + 30 * (count - 1))
 
 
+def _word_around(rng: Generator, take: Take, voice: Voice) -> Clip:
+    """A synthetic vowel between an adult's real consonants, as in a word of another language."""
+    places = [i for i, phone in enumerate(take.phones[1:-1], 1) if phone.label[0] in "AEIOU"]
+    if not places:
+        return _vowels(rng, voice)
+    place = pick(rng, places)
+    before, old, after = (take.clip.cut(start, stop) for start, stop, _ in take.phones[place - 1 : place + 2])
+    new = voice.say(pick(rng, _VOWELS), int(rng.integers(12, 45)))
+    word = Clip.join([before.faded(120, 40), Clip(new.samples * old.samples.std(), new.labels), after.faded(40, 300)])
+    word.labels["posture"], word.labels["held"] = gaussian_filter1d(word.labels["posture"], 2, axis=0), 0
+    return word
+
+
 def _duration(rng: Generator, longest: int) -> int:
     """Mostly short, since a second's worth of one sound teaches no more than its start."""
-    return int(rng.uniform(20, longest if rng.random() < 0.1 else 120))
+    return int(rng.uniform(20, longest if rng.random() < 0.13 else 120))
 
 
 def _ease_to_rest(labels: np.ndarray) -> None:

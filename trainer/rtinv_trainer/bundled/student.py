@@ -20,8 +20,9 @@ POSTURE_UNIT_MM = 5.0  # the network's code is the posture in these
 _SCENE_FRAMES, _BATCH_FRAMES = 2048, 3072
 _STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
 _SCENES_UNDER_WAY = 320
-_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.8, 0.5, 0.8, 0.6])
-_DRIFT_FRAMES = 24
+_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 1.5, 0.4, 0.6])
+_DRIFT_FRAMES = 32
+_MISSED_SPEECH_WEIGHT = torch.tensor(0.5)  # against that of noise taken for speech
 
 
 @dataclass
@@ -91,11 +92,11 @@ def losses(outputs: Outputs, labels: np.ndarray, phone_weights: Tensor) -> Losse
 
     still = held[:, 1:] * held[:, :-1]
     return {
-        "posture": 3 * mean(error.square(), 0.4 + 0.6 * speech),
+        "posture": 3.5 * mean(error.square(), 0.4 + 0.6 * speech),
         "jitter": mean(change(1), 6 + 150 * still),
-        "drift": 6 * mean(change(_DRIFT_FRAMES), held[:, _DRIFT_FRAMES:] * held[:, :-_DRIFT_FRAMES]),
-        "speech": 0.8 * functional.binary_cross_entropy_with_logits(outputs.speech, speech),
-        "phone": 0.25 * functional.cross_entropy(outputs.phone.flatten(0, 1), phone.flatten(), phone_weights),
+        "drift": 30 * mean(change(_DRIFT_FRAMES), held[:, _DRIFT_FRAMES:] * held[:, :-_DRIFT_FRAMES]),
+        "speech": functional.binary_cross_entropy_with_logits(outputs.speech, speech, pos_weight=_MISSED_SPEECH_WEIGHT),
+        "phone": 0.2 * functional.cross_entropy(outputs.phone.flatten(0, 1), phone.flatten(), phone_weights),
     }
 
 

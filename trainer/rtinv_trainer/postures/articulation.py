@@ -1,6 +1,7 @@
-"""A linear articulatory model: ten parameters deform an average anatomy.
+"""A linear articulatory model: eleven parameters deform an average anatomy.
 
-Parameters are mm from the average posture. Tip, body and dorsum are points 10, 30 and 50 mm behind the tongue's tip.
+Parameters are mm from the average posture. Tip, body and dorsum are points 10, 30 and 50 mm behind the tongue's tip;
+the apex is the very tip, which can curl up by itself.
 A posture may aim beyond the palate or the other lip; the engine's walls then stop it, in contact.
 """
 
@@ -14,9 +15,9 @@ from rtinv.network.walls import WALL_GRID, Walls
 
 PARAMETERS = (
     *("tip_x", "tip_y", "body_x", "body_y", "dorsum_x", "dorsum_y"),
-    *("lower_lip_y", "jaw_y", "protrusion", "velum"),
+    *("lower_lip_y", "jaw_y", "protrusion", "velum", "apex_y"),
 )
-TIP_X, TIP_Y, BODY_X, BODY_Y, DORSUM_X, DORSUM_Y, LOWER_LIP_Y, JAW_Y, PROTRUSION, VELUM = range(len(PARAMETERS))
+TIP_X, TIP_Y, BODY_X, BODY_Y, DORSUM_X, DORSUM_Y, LOWER_LIP_Y, JAW_Y, PROTRUSION, VELUM, APEX_Y = range(len(PARAMETERS))
 LIPS_CLOSED_MM, VELUM_LOWERED_MM = 5.75, 6.0
 
 _OUTLINES = {k: np.array(v) for k, v in json.loads(Path(__file__).with_name("outline.json").read_bytes()).items()}
@@ -28,7 +29,7 @@ _JAW_HINGE = np.array([-85.0, 25.0])
 _CLEARANCE_MM = 0.3  # so that the line between two points clears a bulge too
 _FURTHEST_TIP_MM = 3.0
 # How far each parameter can move anything but the tongue.
-_RANGES = {LOWER_LIP_Y: (-14, LIPS_CLOSED_MM), JAW_Y: (-12, 4.5), PROTRUSION: (-3, 7), VELUM: (0, VELUM_LOWERED_MM)}
+_RANGES = {LOWER_LIP_Y: (-14, LIPS_CLOSED_MM), JAW_Y: (-12, 4.5), PROTRUSION: (-3, 8), VELUM: (0, VELUM_LOWERED_MM)}
 
 
 def _behind_tip_mm() -> np.ndarray:
@@ -58,7 +59,9 @@ def _tongue_motion() -> np.ndarray:
         95.0: [0.9 * advance, 0.35 * dorsum[1]],
         BEHIND_TIP_MM[0]: [0.45 * advance, 0.15 * dorsum[1]],
     }
-    return CubicSpline(list(knots), np.array(list(knots.values())), bc_type="natural")(BEHIND_TIP_MM)
+    motion = CubicSpline(list(knots), np.array(list(knots.values())), bc_type="natural")(BEHIND_TIP_MM)
+    motion[:, 1, APEX_Y] = np.exp(-0.5 * (BEHIND_TIP_MM / np.where(BEHIND_TIP_MM > 0, 5.5, 8.0)) ** 2)
+    return motion
 
 
 def _jaw_motion(points: np.ndarray) -> np.ndarray:

@@ -7,12 +7,15 @@ from rtinv.network.walls import ROOF, WALL_GRID
 from rtinv_trainer.postures import articulation as model
 from rtinv_trainer.postures.targets import PHONES, Interval
 
-_GAINS = np.array([1.65, 1.55, 1.65, 1.55, 1.65, 1.55, 1.2, 1.2, 1.25, 1.2])
+_GAINS = np.array([1.65, 1.55, 1.65, 1.55, 1.65, 1.55, 1.2, 1.2, 1.25, 1.2, 1.0])
 _NARROWEST_MM = 1.5  # how near the palate a tongue comes with no closure
-_PRESSURE_MM = 3.0  # how far beyond contact a closure aims, so that a network in doubt still makes it
+# How far beyond contact each closure aims, so that a network in doubt still makes it.
+_PRESSURES_MM = np.array([2.5, 4.5, 6.0, 3.0])
+_APEX_SHARE = 0.8  # of a closure at the ridge; the blade behind it does the rest
 _ONSET_FRAMES = 2.5
 _SURE = 0.5
 
+_APEX = (model.BEHIND_TIP_MM >= 0) & (model.BEHIND_TIP_MM <= 3)
 _TIP = (model.BEHIND_TIP_MM >= 0) & (model.BEHIND_TIP_MM <= 12)
 _BODY = (model.BEHIND_TIP_MM >= 22) & (model.BEHIND_TIP_MM <= 38)
 _DORSUM = (model.BEHIND_TIP_MM >= 40) & (model.BEHIND_TIP_MM <= 62)
@@ -54,15 +57,16 @@ def with_closures(postures: np.ndarray, closed: np.ndarray) -> np.ndarray:
     easing = -0.5 * (np.arange(-8, 9) / _ONSET_FRAMES)[:, None] ** 2
     effort = np.exp(grey_dilation(np.where(closed, 0.0, -50.0), structure=easing, mode="nearest"))
     gaps_mm = [
-        _gap_mm(postures, _TIP),
+        _gap_mm(postures, _APEX),
         _gap_mm(postures, _DORSUM),
         model.LIPS_CLOSED_MM - postures[:, model.LOWER_LIP_Y],
         model.VELUM_LOWERED_MM - postures[:, model.VELUM],
     ]
-    tip, dorsum, lips, velum = (effort * np.maximum(np.column_stack(gaps_mm) + _PRESSURE_MM, 0)).T
+    tip, dorsum, lips, velum = (effort * np.maximum(np.column_stack(gaps_mm) + _PRESSURES_MM, 0)).T
     postures = postures.copy()
-    postures[:, [model.TIP_Y, model.DORSUM_Y, model.LOWER_LIP_Y, model.VELUM]] += np.c_[tip, dorsum, lips, velum]
-    postures[:, model.BODY_Y] += 0.25 * tip + 0.5 * dorsum
+    postures[:, [model.APEX_Y, model.TIP_Y]] += tip[:, None] * [_APEX_SHARE, 1 - _APEX_SHARE]
+    postures[:, [model.DORSUM_Y, model.BODY_Y]] += dorsum[:, None] * [1, 0.4]
+    postures[:, [model.LOWER_LIP_Y, model.VELUM]] += np.c_[lips, velum]
     return postures
 
 

@@ -21,7 +21,8 @@ class Interval(NamedTuple):
 def _table(name: str) -> dict[str, np.ndarray]:
     with Path(__file__).with_name(name).open(encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file)
-    return {label: np.array([float(cell or "nan") for cell in cells]) for label, *cells in rows}
+    apex = 0.0  # only a closure moves it
+    return {label: np.array([*(float(cell or "nan") for cell in cells), apex]) for label, *cells in rows}
 
 
 # Vowels by IPA symbol: a man's first three formants in Hz, and the posture.
