@@ -1,0 +1,99 @@
+"""Agreement with measured tongues, with nothing fitted, and what conditions take from it."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from scipy.ndimage import binary_closing, uniform_filter1d
+
+from bench.model_card.material import Material, millimetres
+from bench.report import Row
+from rtinv.audio.decode import read_audio
+from rtinv.frames import Frames
+from rtinv.units import HOP, RATE
+from rtinv_trainer.conditions import excerpt, in_room, pick
+
+_FIRST_SENSOR_MM = 10  # behind the tip
+
+
+class Measured(NamedTuple):
+    samples: np.ndarray
+    speaking: np.ndarray  # frame numbers
+    sensors: np.ndarray  # (speaking, sensors, 2), front first
+
+
+def measured_speakers(data: Path) -> dict[str, list[list[Measured]]]:
+    languages = {"English": [], "Mandarin": []}
+    for speaker in sorted(data.glob("measured/*/*/")):
+        takes = [_read(table) for table in sorted(speaker.glob("*.csv"))]
+        languages["Mandarin" if speaker.parent.name == "stem-e2va" else "English"].append(takes)
+    return languages
+
+
+def _read(table: Path) -> Measured:
+    samples, rows = read_audio(table.with_suffix(".flac")), np.genfromtxt(table, delimiter=",", names=True)
+    sensors = np.transpose([rows[name] for name in rows.dtype.names if "tongue" in name]).reshape(len(rows), -1, 2)
+    # Speech is within 25 dB of the loud frames, or in a gap of under 160 ms between such.
+    power = uniform_filter1d(np.square(samples, dtype=float), 400)[::HOP]
+    speaking = np.flatnonzero(binary_closing(np.pad(power > np.percentile(power, 95) / 10**2.5, 16), np.ones(16))) - 16
+    speaking = speaking[speaking < len(rows)]
+    return Measured(samples, speaking, sensors[speaking])
+
+
+def agreement(takes: list[Measured], invert: Callable[[np.ndarray], Frames]) -> tuple[float, float]:
+    """Mean r and mean ratio of SDs, between each sensor's coordinates and the contour's as far behind the tip."""
+    sensors = np.ma.masked_invalid(np.concatenate([take.sensors for take in takes]))
+    tongues = np.concatenate([invert(take.samples).tongue[take.speaking] for take in takes])
+    tip = tongues[..., 0].mean(0).argmax()
+    along_tongue = _distances_along(tongues.mean(0))
+    places = along_tongue[tip] - _FIRST_SENSOR_MM - _distances_along(sensors.mean(0))
+    shown = tongues[:, [np.abs(along_tongue - place).argmin() for place in places]]
+    shown = np.ma.array(shown, mask=sensors.mask)
+    covariance = ((shown - shown.mean(0)) * (sensors - sensors.mean(0))).mean(0)
+    return (covariance / shown.std(0) / sensors.std(0)).mean(), (shown.std(0) / sensors.std(0)).mean()
+
+
+def _distances_along(points: np.ndarray) -> np.ndarray:
+    return np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
+
+
+def rows(material: Material) -> Iterator[Row]:
+    languages, model, live = measured_speakers(material.data), material.model, material.live
+    rng, studio = np.random.default_rng(0), read_audio(material.data / "rooms/studio.flac")
+
+    def scores(invert: Callable[[np.ndarray], Frames]) -> dict[str, np.ndarray]:
+        return {
+            name: np.array([agreement(takes, invert) for takes in speakers]) for name, speakers in languages.items()
+        }
+
+    def at_10_db(samples: np.ndarray, noises: list[np.ndarray]) -> Frames:
+        noise = sum(excerpt(rng, noise, len(samples)) for noise in noises)
+        return live(samples + noise * samples.std() / noise.std() / 10**0.5)
+
+    clean, whole = scores(live), scores(lambda samples: model.invert(samples, rate=RATE))
+    for name, figures in clean.items():
+        yield Row(f"r with measured tongues, {name}", figures[:, 0].mean(), "", "≥ 0.70")
+    yield Row(
+        "size of movements over the measured size", np.vstack(list(clean.values()))[:, 1].mean(), "", "0.75 to 1.3"
+    )
+
+    noises = list(material.noises.values())
+    conditions = {
+        "against full context": (whole, live, 0.03),
+        "against full context, with no lookahead": (whole, lambda x: model.invert(x, rate=RATE, lookahead_ms=0), 0.07),
+        "in everyday noise at 10 dB SNR": (clean, lambda x: at_10_db(x, [pick(rng, noises)]), 0.05),
+        "in babble at 10 dB SNR": (clean, lambda x: at_10_db(x, [pick(rng, t).samples for t in material.adults]), 0.05),
+        "in the studio room": (clean, lambda x: live(in_room(x, studio)), 0.05),
+        "at 8 kHz": (clean, lambda x: model.invert(soxr.resample(x, RATE, 8000), rate=8000, lookahead_ms=20), 0.05),
+    }
+    for condition, (best, invert, most) in conditions.items():
+        for name, figures in scores(invert).items():
+            yield Row(f"r lost {condition}, {name}", (best[name] - figures)[:, 0].mean(), "", f"≤ {most}")
+
+    differences = []
+    for spoken in (spoken for takes in material.adults for spoken in takes[:5]):
+        quieter = live(np.round(spoken.samples * 10**-1.5 * 2**15).astype(np.int16))
+        differences.append((quieter.tongue - spoken.frames.tongue)[spoken.frames.speech > 0.5].reshape(-1, 2))
+    yield Row("change when 30 dB quieter, in 16 bits", millimetres(np.concatenate(differences)), "mm", "≤ 0.5")
