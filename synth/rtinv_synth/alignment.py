@@ -118,9 +118,13 @@ def _start(first: _Head, head: _Head) -> np.ndarray:
 def _followed(
     head: _Head, pose: np.ndarray, points: np.ndarray, wanted: np.ndarray, trust: np.ndarray | float
 ) -> np.ndarray:
-    trust = trust * head.holds(pose, points) / _gain(head.at(pose, points), wanted)
-    wanted = wanted * _gain(head.at(pose, points), wanted)
-    return pose @ _rigid(_fitted(lambda move: trust * (head.at(pose @ _rigid(move), points) - wanted), np.zeros(6)))
+    """The pose near this one at which the head has the wanted brightness at these points."""
+    gain, trust = _gain(head.at(pose, points), wanted), trust * head.holds(pose, points)
+
+    def differences(move: np.ndarray) -> np.ndarray:
+        return trust * (head.at(pose @ _rigid(move), points) / gain - wanted)
+
+    return pose @ _rigid(_fitted(differences, np.zeros(6)))
 
 
 def _symmetry(levels: list[_Head]) -> Plane:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.io
 from nibabel.affines import apply_affine
+from pydicom.uid import EnhancedMRImageStorage
 
 from rtinv import RtinvError
 from rtinv.basis.basis import TO_RAS
@@ -133,6 +134,16 @@ def test_a_dicom_movie_gives_its_frames_rate_and_pixel_size(tmp_path, tags):
     movie = open_movie(tmp_path)
     assert (movie.fps, movie.pixel_mm) == (2, (2, 3))
     np.testing.assert_array_equal(frames_of(movie), PICTURES)
+
+
+def test_a_dicom_file_of_many_frames_is_a_movie_and_no_volume(tmp_path):
+    tags = {"SOPClassUID": EnhancedMRImageStorage, "FrameTime": 20}
+    write_dicom(tmp_path, [PICTURES], [0], tags=lambda _: tags)
+    movie = open_movie(tmp_path)
+    assert movie.fps == 50
+    np.testing.assert_array_equal(frames_of(movie), PICTURES)
+    with pytest.raises(RtinvError, match="real-time movie"):
+        read_volumes(tmp_path)
 
 
 def test_a_dicom_volume_is_no_movie(tmp_path):
