@@ -94,5 +94,5 @@ def rows(material: Material) -> Iterator[Row]:
             for way, judge in {"`phone`": by_label, "nearest shape": by_shape}.items():
                 taken = percent([judge(token) == meant for token in tokens(speakers, said)])
                 yield Row(
-                    f"{group}' {said} taken for {meant}, by {way}", taken, "%", "< 10" if group == "adults" else ""
+                    f"{group}: {said} taken for {meant}, by {way}", taken, "%", "< 10" if group == "adults" else ""
                 )

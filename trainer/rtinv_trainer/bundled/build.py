@@ -12,7 +12,6 @@ from rtinv.audio.decode import read_audio
 from rtinv.batch import sounds_in
 from rtinv.errors import RtinvError
 from rtinv.features.mfcc import front_end
-from rtinv.frames import Frames
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv.network.shape import Shape
@@ -22,14 +21,13 @@ from rtinv_trainer.bundled.speech import Speaker, find_speakers, label_takes
 from rtinv_trainer.bundled.student import POSTURE_UNIT_MM, Examination, Lessons
 from rtinv_trainer.bundled.voice import Voice
 from rtinv_trainer.conditions import Conditions
-from rtinv_trainer.hearing import hearing_tensors, mel_filters
+from rtinv_trainer.hearing import LIVE_BAND_HZ, hearing_tensors, mel_filters
 from rtinv_trainer.network import Network
 from rtinv_trainer.optimiser import muon_with_adam
 from rtinv_trainer.postures import articulation
 from rtinv_trainer.postures.targets import PHONES, SILENCE, VOWEL_FORMANTS
 from rtinv_trainer.training import Training
 
-_BAND_HZ = (60, 7400)  # below is rumble, and above, each resampler and codec does something else
 _HELD_OUT_NOISE_EVERY = 3
 _REPORT_STEPS = 500
 
@@ -80,7 +78,7 @@ def train_student(
     conditions = Conditions(noises, rooms, voices)
     scenes = Scenes(pupils, conditions)
     sounds = (scenes.draw(np.random.default_rng(seed), 1000).samples for seed in range(100))
-    hearing = hearing_tensors(mel_filters(*_BAND_HZ), sounds, relative_level=True)
+    hearing = hearing_tensors(mel_filters(*LIVE_BAND_HZ), sounds, relative_level=True)
     front = front_end(hearing["mel_filters"], hearing["feature_mean"], hearing["feature_sd"], relative_level=True)
 
     torch.manual_seed(recipe.seed)
@@ -140,7 +138,7 @@ def with_shapes(model: Model, speakers: list[Speaker]) -> Model:
     seen = defaultdict(list)
 
     def live(samples: np.ndarray) -> np.ndarray:
-        frames: Frames = model.invert(samples, rate=RATE, lookahead_ms=model.description.lookahead_ms)
+        frames = model.invert(samples, rate=RATE, lookahead_ms=model.description.lookahead_ms)
         return np.concatenate(list(frames.parts.values()), axis=1)
 
     for take in (take for speaker in speakers if not speaker.child for take in speaker.takes[:12]):

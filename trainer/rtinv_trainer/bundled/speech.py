@@ -1,6 +1,5 @@
 """Finds a folder's speakers, and labels their takes."""
 
-import csv
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -8,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from praatio import textgrid
-from praatio.utilities.errors import PraatioException
 from rich.progress import track
 from scipy.ndimage import binary_closing
 
@@ -17,18 +14,20 @@ from rtinv.audio.decode import read_audio
 from rtinv.batch import sounds_in
 from rtinv.errors import RtinvError
 from rtinv.files import written_atomically
-from rtinv.units import FRAME_RATE, HOP
+from rtinv.units import HOP
 from rtinv_trainer.bundled.clip import LABELS, UNKNOWN, Clip
 from rtinv_trainer.postures import gestures
-from rtinv_trainer.postures.targets import PHONES, SILENCE, Interval, trajectory
+from rtinv_trainer.postures.targets import PHONES, SILENCE, trajectory
 from rtinv_trainer.postures.teacher import Teacher, hidden_states
+from rtinv_trainer.tables import read_records
+from rtinv_trainer.textgrids import SUFFIX, Interval, read_tier
 
 _HELD_OUT_EVERY = 10
 _ADULT_AGE = 18
 _TEACHER_FRAMES = 4000  # from each adult
 _SHORTEST_PAUSE_FRAMES = 10
 _SURE = 0.8
-_SILENCES = {"", SILENCE.upper(), "SP", "SPN"}
+_SILENCES = {SILENCE.upper(), "SP", "SPN"}
 
 
 @dataclass
@@ -49,14 +48,14 @@ class Speaker:
 
 def find_speakers(folder: Path) -> list[Speaker]:
     """Each folder of sounds with TextGrids is a speaker. Every tenth adult and child is held out of training."""
-    grids = {path.with_suffix(""): path for path in folder.rglob("*") if path.suffix.lower() == ".textgrid"}
+    grids = {path.with_suffix(""): path for path in folder.rglob("*") if path.suffix.lower() == SUFFIX}
     takes = defaultdict(list)
     for sound in sounds_in(folder):
         if (grid := grids.get(sound.with_suffix(""))) and (take := _read_take(sound, grid)).phones:
             takes[sound.parent].append(take)
     children, speakers = _children(folder / "speakers.csv"), []
     for child in (False, True):
-        homes = [home for home in takes if (home.name in children) == child]
+        homes = [home for home in takes if (_speaker_key(home.name) in children) == child]
         for number, home in enumerate(homes, 1):
             speakers.append(Speaker(home.name, child, number % _HELD_OUT_EVERY == 0, takes[home]))
     if all(speaker.child for speaker in speakers):
@@ -65,37 +64,25 @@ def find_speakers(folder: Path) -> list[Speaker]:
 
 
 def _children(table: Path) -> set[str]:
-    if not table.exists():
-        return set()
-    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = [
-            {str(name).strip().lower(): str(cell).strip() for name, cell in row.items()} for row in csv.DictReader(file)
-        ]
-    try:
-        return {row["speaker"] for row in rows if row["age"] and float(row["age"]) < _ADULT_AGE}
-    except (KeyError, ValueError) as error:
-        raise RtinvError(
-            f"{table} needs a first line with speaker and age, commas, and ages in years ({error})"
-        ) from error
+    rows = read_records(table, "speaker", "age") if table.exists() else []
+    if odd := [row["age"] for row in rows if row["age"] and not row["age"].isdecimal()]:
+        raise RtinvError(f"{table} has the age {odd[0]!r}; give whole years, or nothing for an adult")
+    return {_speaker_key(row["speaker"]) for row in rows if row["age"] and int(row["age"]) < _ADULT_AGE}
 
 
-def _read_take(sound: Path, grid_path: Path) -> Take:
-    try:
-        grid = textgrid.openTextgrid(str(grid_path), includeEmptyIntervals=False, reportingMode="silence")
-        tiers = {tier.name.lower(): tier.entries for tier in grid.tiers}
-        words, phones = (
-            [
-                Interval(round(a * FRAME_RATE), round(b * FRAME_RATE), label.upper().rstrip("012"))
-                for a, b, label in tiers[name]
-            ]
-            for name in ("words", "phones")
-        )
-    except (PraatioException, LookupError, ValueError) as error:
-        raise RtinvError(f"{grid_path} is not a TextGrid with interval tiers `words` and `phones` ({error})") from error
-    words, phones = ([i for i in tier if i.label not in _SILENCES and i.stop > i.start] for tier in (words, phones))
-    if unknown := {phone.label for phone in phones} - set(PHONES):
-        raise RtinvError(f"{grid_path} has the phone {min(unknown)!r}, which is not ARPAbet")
-    return Take(sound, words, phones)
+def _speaker_key(name: str) -> str:
+    return name.casefold().lstrip("0")  # a spreadsheet saves speaker 0001 as 1
+
+
+def _read_take(sound: Path, grid: Path) -> Take:
+    def spoken(tier: str) -> list[Interval]:
+        plain = (Interval(start, stop, label.upper().rstrip("012")) for start, stop, label in read_tier(grid, tier))
+        return [interval for interval in plain if interval.label not in _SILENCES and interval.stop > interval.start]
+
+    take = Take(sound, spoken("words"), spoken("phones"))
+    if unknown := {phone.label for phone in take.phones} - set(PHONES):
+        raise RtinvError(f"{grid} has the phone {min(unknown)!r}, which is not ARPAbet")
+    return take
 
 
 def label_takes(speakers: list[Speaker], cache: Path) -> None:

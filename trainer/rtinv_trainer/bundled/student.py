@@ -78,7 +78,7 @@ def _features(front: FrontEnd, scene: Clip) -> np.ndarray:
 
 
 def losses(outputs: Outputs, labels: np.ndarray, phone_weights: Tensor) -> Losses:
-    assert outputs.speech is not None and outputs.phone is not None
+    assert outputs.speech is not None and outputs.phone is not None  # the recipe has both heads
     posture, phone, speech, held = (
         torch.tensor(labels[name].copy()) for name in ("posture", "phone", "speech", "held")
     )

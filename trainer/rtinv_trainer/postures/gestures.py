@@ -5,7 +5,8 @@ from scipy.ndimage import gaussian_filter1d, grey_dilation
 
 from rtinv.network.walls import ROOF, WALL_GRID
 from rtinv_trainer.postures import articulation as model
-from rtinv_trainer.postures.targets import PHONES, Interval
+from rtinv_trainer.postures.targets import PHONES
+from rtinv_trainer.textgrids import Interval
 
 _GAINS = np.array([1.65, 1.55, 1.65, 1.55, 1.65, 1.55, 1.2, 1.2, 1.25, 1.2, 1.0])
 _NARROWEST_MM = 1.5  # how near the palate a tongue comes with no closure

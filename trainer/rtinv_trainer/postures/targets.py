@@ -2,20 +2,14 @@
 
 import csv
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from rtinv_trainer.postures.articulation import PARAMETERS
+from rtinv_trainer.textgrids import Interval
 
 _SMOOTHING_FRAMES = 3.0
-
-
-class Interval(NamedTuple):
-    start: int  # frames
-    stop: int
-    label: str
 
 
 def _table(name: str) -> dict[str, np.ndarray]:

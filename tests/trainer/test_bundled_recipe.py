@@ -1,0 +1,63 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import rtinv
+from rtinv import RtinvError
+from rtinv.cli import main
+from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.speech import find_speakers, label_takes
+from rtinv_trainer.conditions import Conditions
+
+
+@pytest.fixture(scope="module")
+def folder(data, tmp_path_factory):
+    """Two adults and a child. Labelling them downloads the teacher's encoder."""
+    folder = tmp_path_factory.mktemp("speech")
+    for speaker in ("librispeech/121", "librispeech/61", "children/0001"):
+        (folder / speaker).mkdir(parents=True)
+        for path in sorted((data / "speech" / speaker).iterdir())[:6]:
+            shutil.copyfile(path, folder / speaker / path.name)
+    (folder / "speakers.csv").write_text("My speakers\n\nSpeaker;Age\n1;6\n121;\n61;40\n")
+    return folder
+
+
+def labelled(folder):
+    speakers = find_speakers(folder)
+    label_takes(speakers, folder / "work")
+    return {speaker.name: speaker for speaker in speakers}
+
+
+def test_a_childs_transcript_gives_no_phone_and_no_closure(folder):
+    speakers = find_speakers(folder)
+    assert {speaker.name: speaker.child for speaker in speakers} == {"121": False, "61": False, "0001": True}
+    child = speakers[-1].takes[0]
+    child.phones = [phone._replace(label="P") for phone in child.phones]
+    label_takes(speakers, folder / "work")
+    np.testing.assert_array_equal(child.clip.labels, labelled(folder)["0001"].takes[0].clip.labels)
+
+
+def test_scenes_are_seeded_and_whole(folder):
+    speakers = list(labelled(folder).values())
+    scenes = Scenes(speakers, Conditions(voices=[take.clip.samples for take in speakers[0].takes]))
+    for seed in range(30):
+        scene, again = (scenes.draw(np.random.default_rng(seed), 400) for _ in range(2))
+        assert scene.samples.shape == (400 * 160,)
+        assert np.abs(scene.samples).max() < 100
+        assert np.abs(scene.labels["posture"]).max() < 40
+        np.testing.assert_array_equal(scene.samples, again.samples)
+
+
+def test_one_command_builds_a_model_like_the_bundled_one(model, data, folder, speech):
+    places = ["--noise", data / "noise", "--rooms", data / "rooms", "--work", folder / "work", "-o", folder / "m"]
+    assert main(["bundle", str(folder), "--steps", "2", *map(str, places)]) == 0
+    built = rtinv.load(folder / "m")
+    for field in ("parts", "network", "phones", "anatomy", "landmarks"):
+        assert getattr(built.description, field) == getattr(model.description, field)
+    assert np.ptp(built.invert(speech, rate=16000).tongue, axis=0).max() > 0
+
+
+def test_a_folder_without_textgrids_is_refused(tmp_path):
+    with pytest.raises(RtinvError, match="TextGrid"):
+        find_speakers(tmp_path)
