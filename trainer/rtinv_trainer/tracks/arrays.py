@@ -1,7 +1,6 @@
 """NumPy arrays of (frames, points, 2): the tongue in an .npy, or any parts by name in an .npz."""
 
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -17,7 +16,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             return {"tongue": np.array(loaded, float)}
         with loaded:
             return {name: np.array(values, float) for name, values in loaded.items()}
-    except (ValueError, TypeError, EOFError, MemoryError, BadZipFile) as error:
+    except Exception as error:  # NumPy lets through whatever its header's parser, zipfile or zlib raises
         raise RtinvError(f"{path} is cut short, or does not hold numbers with as many points in every frame") from error
 
 

@@ -19,6 +19,8 @@ def read(path: Path, settings: Settings) -> Track:
     header, rows = _contents(path)
     flagged = header.get("BreaksPresent", "true") == "true"
     values = rows[:, 1 + flagged :]
+    if values.shape[1] < 2:
+        raise RtinvError(f"{path} has too few channels for a sensor")
     if flagged:
         values[rows[:, 1] == 0] = np.nan
     names = {header.get(f"Channel_{index}", str(index + 1)): index for index in range(values.shape[1])}
