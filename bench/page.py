@@ -20,7 +20,7 @@ from rtinv.units import RATE
 from tests.support import free_port, plain_subscriber, running_rtinv
 from tests.web.browser import chromiums, link_of, visiting
 
-SECONDS, STALL_S = 7, 3
+SECONDS, STALL_S = 6, 3
 TARGET = "≤ 65 ms"
 
 # Notes the time and the newest frame as each picture of the head begins, without the page's own clockwork.

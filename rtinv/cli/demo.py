@@ -1,4 +1,4 @@
-import sys
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from rtinv.audio.playback import Playback
@@ -10,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--repeat",
         action=BooleanOptionalAction,
-        default=sys.stderr.isatty(),
+        default=os.isatty(0) and os.isatty(2),
         help="play the sample until Ctrl-C (default: in a terminal)",
     )
     studio.add_browser_option(parser)

@@ -58,6 +58,8 @@ def publish(model: Model, source: Source, arguments: Namespace) -> int:
     with ExitStack() as stack:
         stack.enter_context(closing(source))
         stack.enter_context(common.announcing_compilation())
+        model.stream()  # the slowest kernel loads now, and all else while subscribers connect
+        publisher, bound_at = stack.enter_context(closing(Publisher(arguments.publish, curve=arguments.curve))), now()
         setup = studio.load_studio(model, arguments)
         live = LiveRun(
             model,
@@ -67,7 +69,6 @@ def publish(model: Model, source: Source, arguments: Namespace) -> int:
             basis=setup.basis,
             target=setup.target,
         )
-        publisher, bound_at = stack.enter_context(closing(Publisher(arguments.publish, curve=arguments.curve))), now()
         sinks = [stack.enter_context(closing(sink)) for sink in _open_sinks(setup, live, publisher, arguments)]
         with common.stop_on_interrupt() as stop:
             common.say(f"Publishing {source.name} ({source.rate} Hz) on {publisher.address}; Ctrl-C ends")

@@ -49,7 +49,7 @@ def figure_of(model: Model) -> Figure:
     extremes = np.concatenate(
         [rest - reach, rest + reach, *(points.reshape(-1, 2) for points in model.anatomy.values())]
     )
-    left, bottom, right, top = *extremes.min(0).tolist(), *extremes.max(0).tolist()
+    (left, bottom), (right, top) = extremes.min(0).tolist(), extremes.max(0).tolist()
     labels = {name.replace("_", " "): (vertices[len(vertices) // 2][0], 0.0, -5.0) for name, vertices in parts.items()}
     return Figure((left, bottom, right, top), shapes + outlines, outlines, labels, rest.tolist())
 

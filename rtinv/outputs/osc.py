@@ -22,7 +22,8 @@ class OscSender:
             found = socket.getaddrinfo(host.strip("[]") or "127.0.0.1", int(port), type=socket.SOCK_DGRAM)
         except (OSError, UnicodeError) as error:
             raise RtinvError(f"cannot send OSC to {destination}: no such host") from error
-        family, kind, _, _, self._address = min(found)  # IPv4 first, which is all that many receivers hear
+        family, kind, _, _, address = min(found)  # IPv4 first, which is all that many receivers hear
+        self._address: tuple[Any, ...] = address
         self._socket = socket.socket(family, kind)
         self._socket.setblocking(False)
         self._landmarks = model.description.landmarks

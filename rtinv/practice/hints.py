@@ -29,7 +29,7 @@ def read_hints(translation: Path | None = None) -> dict[str, str]:
                 raise RtinvError(f'{translation}, line {number}: {code} needs an "=" before its words')
         elif code in english:
             translated[code] = entry["words"].replace('""', '"') if entry["quote"] else entry["words"]
-        elif entry["separator"] == "=" or "_" in code:  # any other line is a title or a remark
+        elif (entry["separator"] == "=" and code != "sep") or "_" in code:  # the rest are titles, and Excel's "sep="
             raise RtinvError(f"{translation}, line {number}: {code} is not a hint's code; {ENGLISH} has them all")
     if not translated:
         raise RtinvError(f"{translation} holds no hints; its lines are like: round_lips = Round your lips")

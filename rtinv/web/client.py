@@ -10,7 +10,7 @@ from aiohttp.web import WebSocketResponse
 
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
-from rtinv.practice import Coach, find_target
+from rtinv.practice import Coach, Target, find_target
 from rtinv.web.feed import Feed, Sound
 from rtinv.web.outbox import Outbox
 from rtinv.web.studio import Studio
@@ -61,6 +61,9 @@ class Client(ABC):
     async def ask(self) -> None:
         await self.socket.ping(_QUESTION)
 
+    def aim_at(self, target: Target | None) -> None:
+        self.coach = None if target is None else Coach(self.studio.model, target)
+
     def leave_feed(self) -> None:
         if self.feed:
             self.feed.leave(self)
@@ -94,13 +97,13 @@ class App(Client):
     async def obey(self, text: str) -> None:
         if self.voice:
             raise RtinvError("after the greeting, send binary sound alone")
-        greeting, studio = msgspec.json.decode(text, type=Greeting), self.studio
+        greeting, studio = msgspec.json.decode(text, type=Greeting, strict=False), self.studio
         self._patience.reschedule(None)
         self.leave_feed()
         self.voice, target = Voice(studio, greeting), studio.target
         if greeting.target is not None:
             target = find_target(studio.model, greeting.target, list(studio.targets.values()))
-        self.coach = target and Coach(studio.model, target)
+        self.aim_at(target)
 
     async def hear(self, voice: Voice, data: bytes) -> None:
         """It gets every frame of its own sound, so one that does not read is made to wait. No data ends the sound."""

@@ -12,7 +12,7 @@ from aiohttp.web import WebSocketResponse
 
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
-from rtinv.practice import Coach, Target, recorded_target
+from rtinv.practice import Target, recorded_target
 from rtinv.practice.utterances import Utterance, Utterances
 from rtinv.web.client import Client
 from rtinv.web.feed import Feed, Sound
@@ -32,7 +32,7 @@ class Follow(Order):
 class Speak(Order):
     """Take the float32 sound that follows."""
 
-    rate: float
+    rate: int
     aloud: bool = False  # the page is also playing it
 
 
@@ -116,7 +116,7 @@ class Pupil(Client):
                 return
         if self._utterances:
             self._utterances.abandon()  # it was a try at something else
-        self.coach = target and Coach(self.studio.model, target)
+        self.aim_at(target)
         self._tell("target", target=target and describe_target(target))
 
     async def hear(self, voice: Voice, data: bytes) -> None:

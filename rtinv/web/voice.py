@@ -22,7 +22,7 @@ _LONGEST_LOOKAHEAD_MS = 200  # the work for each frame grows with it
 
 
 class Greeting(msgspec.Struct):
-    rate: float = RATE
+    rate: int = RATE
     format: str = "s16le"
     lookahead_ms: float | None = None
     target: str | None = None
@@ -35,8 +35,7 @@ class Voice:
         if (greeting.lookahead_ms or 0) > _LONGEST_LOOKAHEAD_MS:
             raise RtinvError(f"a server's lookahead is at most {_LONGEST_LOOKAHEAD_MS} ms")
         lookahead_ms = studio.lookahead_ms if greeting.lookahead_ms is None else greeting.lookahead_ms
-        rate = greeting.rate
-        self._stream = studio.model.stream(rate=rate, lookahead_ms=lookahead_ms, chunk_ms=studio.chunk_ms)  # type: ignore[arg-type]
+        self._stream = studio.model.stream(rate=greeting.rate, lookahead_ms=lookahead_ms, chunk_ms=studio.chunk_ms)
         self.rate, self.stream_id = self._stream.rate, new_stream_id()
         self.position = 0  # of the next sample
         self._annotate = Annotator(studio.model, studio.basis)

@@ -9,6 +9,8 @@ import { Player } from "./sound.js";
 import { Status } from "./status.js";
 import { Volume } from "./volume.js";
 
+const WORDS_EVERY_MS = 100; // nobody reads faster, and laying text out costs as much as a picture
+
 const link = new Link();
 const player = new Player(link);
 const input = new Input(link);
@@ -32,10 +34,15 @@ const refreshView = reported(async () => {
 function draw() {
   requestAnimationFrame(draw);
   if (!configured) return;
-  status.show({ connected: link.open, sounding: player.sounding });
   views[openView()].draw(newest, status.speaking);
   if (newest && newest !== drawn) status.drew(newest);
   drawn = newest;
+}
+
+function showWords() {
+  if (!configured) return;
+  status.show({ connected: link.open, sounding: player.sounding });
+  practice.showAdvice();
 }
 
 function remember(box, byDefault, apply = () => {}) {
@@ -92,3 +99,4 @@ link.connect({
   },
 });
 draw();
+setInterval(showWords, WORDS_EVERY_MS);

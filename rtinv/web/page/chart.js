@@ -32,7 +32,7 @@ export class Chart {
     const toScreen = (place) => {
       const [x, y] = this.#box.map(([low, high], axis) => (place[axis] - low) / (high - low) - 0.5);
       const within = (share) => Math.max(-0.47, Math.min(0.47, share));
-      return [width * (0.5 + facing() * within(0.58 * x)), height * (0.5 - within(0.66 * y))];
+      return [width * (0.5 + facing() * within(0.56 * x)), height * (0.5 - within(0.6 * y))];
     };
 
     const area = line(this.#vowels.map(([, place]) => toScreen(place)));
@@ -40,10 +40,10 @@ export class Chart {
     fill(pen, area, "page");
     stroke(pen, area, { paint: "line", width: 1.5 });
     const sides = facing() > 0 ? ["back", "front"] : ["front", "back"];
-    write(pen, sides[0], [12, height / 2], { align: "left" });
-    write(pen, sides[1], [width - 12, height / 2], { align: "right" });
-    write(pen, "tongue high", [width / 2, 14]);
-    write(pen, "tongue low", [width * (0.5 + facing() * 0.18), height - 14]);
+    write(pen, sides[0], [14, height - 15], { align: "left" });
+    write(pen, sides[1], [width - 14, height - 15], { align: "right" });
+    write(pen, "high", [width / 2, 13]);
+    write(pen, "low", [width / 2, height - 15]);
     for (const [vowel, place] of this.#vowels) {
       fill(pen, dots([toScreen(place)], 12), "card");
       write(pen, vowel, toScreen(place), { paint: "text", size: 19 });

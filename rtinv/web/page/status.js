@@ -13,6 +13,7 @@ export class Status {
   #spokeAt = -Infinity;
   #heardAt = 0;
   #clippedAt = -Infinity;
+  #peakDb = SILENT_DB;
   #delaysMs = [];
 
   constructor(input) {
@@ -27,10 +28,11 @@ export class Status {
   configure(studio) {
     [this.#studio, this.#heardAt] = [studio, performance.now()];
     const anatomy = studio.average_anatomy ? "for an average anatomy" : "by your own model";
-    setText(element("estimate"), `An estimate from the sound, ${anatomy}. It is not a scan.`);
+    setText(element("estimate"), `An estimate from the sound, ${anatomy}; not a scan.`);
   }
 
   take({ speech, level }) {
+    this.#peakDb = Math.max(this.#peakDb, level);
     if (speech > this.#studio.speaking) this.#spokeAt = performance.now();
     if (level > SILENT_DB) this.#heardAt = performance.now();
     if (level > CLIPPING_DB) this.#clippedAt = performance.now();
@@ -40,12 +42,12 @@ export class Status {
   drew(frame) {
     const delayMs = Date.now() - this.#input.soundTime(frame);
     if (Number.isFinite(delayMs)) this.#delaysMs.push(delayMs);
-    element("level").value = frame.level;
   }
 
   show({ connected, sounding }) {
     if (!connected || sounding || this.#input.kind === "none") this.#heardAt = performance.now();
     setText(element("state"), this.#state(connected, sounding));
+    [element("level").value, this.#peakDb] = [this.#peakDb, SILENT_DB];
   }
 
   #state(connected, sounding) {
@@ -62,6 +64,5 @@ export class Status {
     const delaysMs = this.#delaysMs.splice(0).sort((a, b) => a - b);
     const medianMs = delaysMs[delaysMs.length >> 1]?.toFixed();
     setText(element("delay"), medianMs ? `Delay from sound to drawing ${medianMs} ms, ${this.#input.deviceNote}` : "");
-    if (!medianMs) element("level").value = element("level").min;
   }
 }

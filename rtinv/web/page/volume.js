@@ -99,7 +99,7 @@ export class Volume {
     const ahead = [-sin(yaw) * cos(pitch), -sin(pitch), -cos(yaw) * cos(pitch)];
     const [solidViewport, sliceViewport] = this.#viewports();
     return {
-      surface: { ...looking(solidViewport, solidRight, solidUp, scaled(reachMm, 1.08)), ahead },
+      surface: { ...looking(solidViewport, solidRight, solidUp, scaled(reachMm, 1.15)), ahead },
       slice: {
         ...looking(sliceViewport, AXES[across], AXES[up], [reachMm[across], reachMm[up]]),
         window: schematic ? [0.46, 0.54] : [0, 1], // its soft edges are for blending, and are no part of the picture
