@@ -54,8 +54,8 @@ class Sound(NamedTuple):
 SOUNDS = {
     "i": Sound("see", "i IY", {"IH": "tongue_up", "y": "spread_lips"}, "Y EY OY"),
     "e": Sound("été (French)", "e", {"i": "tongue_down", "ɛ": "tongue_up", "ø": "spread_lips"}, "EY IH"),
-    "ɛ": Sound("bed", "ɛ", {"e": "open_mouth", "a": "tongue_forward"}, "EH EY"),
-    "a": Sound("spa", "a", {"ɛ": "open_mouth", "o": "open_mouth"}, "AA AW AY"),
+    "ɛ": Sound("bed", "ɛ EH", {"e": "open_mouth", "a": "tongue_forward"}, "EY"),
+    "a": Sound("spa", "a AA", {"ɛ": "open_mouth", "o": "open_mouth"}, "AW AY AO"),  # many Americans say AO as AA
     "o": Sound("eau (French)", "o", {"u": "tongue_down", "a": "round_lips"}, "OW OY AO"),
     "u": Sound("vous (French)", "u", {"o": "tongue_up", "y": "tongue_back"}, "W UW"),
     "y": Sound("tu (French)", "y", {"i": "round_lips", "IY": "round_lips", "u": "tongue_forward"}),

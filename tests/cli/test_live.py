@@ -10,12 +10,15 @@ import h5py
 import numpy as np
 import pytest
 import soundfile
+from websockets.sync.client import connect
 
 from rtinv.cli import main
 from rtinv.model import BUNDLED_SAMPLE
 from rtinv.outputs.zeromq import Publisher
 from rtinv.practice import Coach, find_target
 from tests.support import messages_until_exit, plain_subscriber, run_rtinv, running_rtinv, tongues_of
+from tests.web.browser import link_of
+from tests.web.serving import socket_link
 
 
 @pytest.fixture
@@ -102,6 +105,24 @@ def test_a_target_puts_verdicts_on_the_wire(model, take, address):
     assert [(verdict["hint"], verdict["hit"]) for verdict in verdicts] == expected[["hint", "hit"]].tolist()
     np.testing.assert_allclose([verdict["distance"] for verdict in verdicts], expected["distance"], atol=1e-4)
     assert expected["hit"].any()  # the [s] of "closely"
+
+
+def test_the_engine_hears_silence_while_a_page_plays_sound(speech, address):
+    words = ("live", "--input", "-", "--format", "f32le", "--view", "--port", 0, "--publish", address)
+    with (
+        plain_subscriber(address) as receive,
+        running_rtinv(*words, stdin=subprocess.PIPE, bufsize=0) as live,
+        connect(socket_link(link_of(live)) + "page/socket") as page,
+    ):
+        loudest_db = []
+        for playing in (True, False):
+            page.send(json.dumps({"do": "playing", "on": playing}))
+            page.send(json.dumps({"do": "aim"}))
+            while b"target" not in page.recv(60):  # the answer shows that the order before it was taken
+                pass
+            live.stdin.write(speech[8000:9600].tobytes())
+            loudest_db.append(max(receive()["level"] for _ in range(6 if playing else 10)))
+    assert loudest_db[0] < -99 < -40 < loudest_db[1]
 
 
 def test_a_recording_replays_as_the_same_frames(model, take, address, tmp_path):

@@ -3,6 +3,7 @@
 import { element } from "./dom.js";
 
 const colours = new Map();
+const { fontFamily } = getComputedStyle(document.body);
 
 export function colour(name) {
   const root = document.documentElement;
@@ -45,7 +46,7 @@ export function fill(pen, path, paint, opacity = 1) {
 }
 
 export function write(pen, text, [x, y], { paint = "faint", size = 13, align = "center", weight = 400 } = {}) {
-  const font = `${weight} ${size}px system-ui, "Liberation Sans", sans-serif`;
+  const font = `${weight} ${size}px ${fontFamily}`;
   Object.assign(pen, { font, fillStyle: colour(paint), textAlign: align, textBaseline: "middle" });
   pen.fillText(text, x, y);
 }

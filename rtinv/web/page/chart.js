@@ -42,6 +42,7 @@ export class Chart {
     const sides = facing() > 0 ? ["back", "front"] : ["front", "back"];
     write(pen, sides[0], [14, height - 15], { align: "left" });
     write(pen, sides[1], [width - 14, height - 15], { align: "right" });
+    write(pen, "Vowel chart", [14, 18], { paint: "text", align: "left", weight: 700 });
     write(pen, "high", [width / 2, 13]);
     write(pen, "low", [width / 2, height - 15]);
     for (const [vowel, place] of this.#vowels) {
