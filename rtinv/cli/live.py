@@ -59,7 +59,8 @@ def publish(model: Model, source: Source, arguments: Namespace) -> int:
         stack.enter_context(closing(source))
         stack.enter_context(common.announcing_compilation())
         model.stream()  # the slowest kernel loads now, and all else while subscribers connect
-        publisher, bound_at = stack.enter_context(closing(Publisher(arguments.publish, curve=arguments.curve))), now()
+        publisher = stack.enter_context(closing(Publisher(arguments.publish, curve=arguments.curve)))
+        bound_at = now()
         setup = studio.load_studio(model, arguments)
         live = LiveRun(
             model,

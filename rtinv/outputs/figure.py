@@ -95,29 +95,15 @@ def _head(outline: dict[str, list[Vertex]], rest: np.ndarray) -> Figure:
         jaw[5],
     ]
     tongue_base = [*_from(chin, (-10.5, 16), (-12.5, 7), (-17, 2), (-32, 0.5)), *_from(tongue[0], (13, -3), (3, -2.5))]
+    hard_palate = [
+        *_from(FIXED, (-5, 11), (-12, 14.5), (-19, 21.5), (-30, 25.5), (-49, 24.5)),
+        *_from(FIXED, (-49, 27.3), (-26, 28.7), (-6, 28.7), (3, 27), (-0.5, 20)),
+    ]
     shapes = [
         Shape("skin", "area", upper_face),
         Shape("skin", "area", lower_face),
         Shape("velum", "area", [*velum, *_from(velum[0], (0, 4))]),
-        Shape(
-            "bone",
-            "area",
-            [
-                *_from(
-                    FIXED,
-                    (-5, 11),
-                    (-12, 14.5),
-                    (-19, 21.5),
-                    (-30, 25.5),
-                    (-49, 24.5),
-                    (-49, 27.3),
-                    (-26, 28.7),
-                    (-6, 28.7),
-                    (3, 27),
-                    (-0.5, 20),
-                )
-            ],
-        ),
+        Shape("bone", "area", hard_palate),
         Shape("tongue", "area", [*tongue, *tongue_base]),
         Shape("bone", "area", [*jaw[:5], *jaw[9:-1]]),
         Shape("tooth", "area", [*jaw[4:7], *jaw[6:10], *_from(jaw[10], (1.5, -3)), *_from(jaw[3], (-3, -1))]),
