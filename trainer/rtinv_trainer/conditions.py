@@ -53,7 +53,7 @@ class Conditions:
 
     def degrade(self, rng: Generator, speech: np.ndarray) -> np.ndarray:
         """The speech, no later than it was, in a random room and noise, through a random microphone."""
-        if rng.random() < 0.35:
+        if rng.random() < 0.38:
             speech = in_room(speech, self._room(rng))
         if self.voices and rng.random() < 0.22:  # the hardest noise, so it gets the most practice
             noise, snr_db = self._babble(rng, len(speech)), rng.uniform(8, 22)
@@ -63,7 +63,7 @@ class Conditions:
         sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * noise
         lowest_hz = rng.uniform(100, 350) if rng.random() < 0.2 else rng.uniform(10, 80)
         highest_hz = rng.choice([rng.uniform(3400, 4100), rng.uniform(5000, 7600), RATE], p=[0.13, 0.07, 0.8])
-        microphone = random_filter(rng, rng.uniform(0, 3), rng.normal(0, 1.2), (lowest_hz, highest_hz))
+        microphone = random_filter(rng, rng.uniform(0, 2.3), rng.normal(0, 1.1), (lowest_hz, highest_hz))
         sound = oaconvolve(sound.astype(np.float32), microphone, "same")
         if rng.random() < 0.04:
             sound = np.clip(sound, *np.percentile(sound, [0.5, 99.5]))

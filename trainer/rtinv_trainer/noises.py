@@ -85,9 +85,8 @@ def _hum(rng: Generator, count: int) -> np.ndarray:
     """Mains, fans, motors: harmonics with no formants, in hiss."""
     pitch = rng.choice([50, 60, 100, 120, 10 ** rng.uniform(1.4, 2.8)])
     cycles = np.cumsum(pitch / RATE * (1 + rng.choice([0, 0.02]) * wander(rng, count, 0.5)), dtype=float)
-    return _tone(rng, cycles, min(int(7000 / pitch), int(rng.integers(1, 30)))) + 10 ** rng.uniform(-1.5, 0.3) * _hiss(
-        rng, count
-    )
+    harmonics = int(rng.integers(1, 30 if pitch < 70 else 7))  # with more, at a voice's pitch, it would be a vowel
+    return _tone(rng, cycles, harmonics) + 10 ** rng.uniform(-1.5, 0.3) * _hiss(rng, count)
 
 
 def _notes(rng: Generator, count: int) -> np.ndarray:

@@ -68,7 +68,7 @@ def with_foreign_vowels(rng: Generator, clip: Clip) -> Clip:
         for phones in (_FRONT, PHONES.index("UW"))
     )
     lips = [articulation.PROTRUSION, articulation.LOWER_LIP_Y]
-    labels["posture"][:, lips] += rounding * ([6.5, 2.0] - labels["posture"][:, lips]) * [1, 0.6]
+    labels["posture"][:, lips] += rounding * ([7.5, 2.0] - labels["posture"][:, lips]) * [1, 0.6]
     labels["posture"] += backing * (vowel_posture("u") - labels["posture"])
     labels["phone"][rounding[:, 0] > 0.5] = UNKNOWN
 

@@ -27,9 +27,9 @@ class Scenes:
     def draw(self, rng: Generator, frames: int) -> Clip:
         """One user in one place."""
         user = self._speaker(rng)
-        voice = Voice(rng) if rng.random() < 0.13 else None
+        voice = Voice(rng) if rng.random() < 0.11 else None
         drilling = voice is not None or rng.random() < 0.2
-        overheard = rng.random() < 0.3
+        overheard = rng.random() < (0.6 if frames > 1000 else 0.2)
         speed = rng.integers(35, 44 if user.child else 48) / 40 if rng.random() < 0.7 else 1.0
 
         def utterance() -> Clip:
@@ -38,11 +38,11 @@ class Scenes:
                 return _vowels(rng, voice) if user.child or rng.random() < 0.4 else _word_around(rng, take, voice)
             say: Callable[[Generator, Take], Clip] = _sentence
             if drilling:
-                say = _word if user.child or rng.random() < 0.55 else _held_sound
+                say = _word if user.child or rng.random() < 0.5 else _held_sound
             return say(rng, take).sped_up(speed)
 
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
-        clips = [Clip.silence(int(rng.choice([0, 30, 100, 1200], p=[0.25, 0.33, 0.25, 0.17]) * rng.random()))]
+        clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.33, 0.22, 0.15]) * rng.random()))]
         while sum(map(len, clips)) < frames:
             clips += [_at_level(utterance(), rng.normal(0, 2)), _pause(rng, drilling)]
             if overheard and rng.random() < 0.5:
@@ -55,8 +55,8 @@ class Scenes:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
 
     def _other_talker(self, rng: Generator) -> Clip:
-        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -12.5 - rng.exponential(4))
-        return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 600)))
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -11.5 - rng.exponential(4))
+        return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 800)))
 
 
 def _at_level(clip: Clip, level_db: float) -> Clip:

@@ -17,12 +17,14 @@ from rtinv_trainer.network import Chunking, Network, Outputs
 from rtinv_trainer.training import Losses, random_chunking
 
 POSTURE_UNIT_MM = 5.0  # the network's code is the posture in these
-_SCENE_FRAMES, _BATCH_FRAMES = 2048, 3072
+_BATCH_FRAMES = 3072
+_SCENE_FRAMES, _SHORT_SCENE_FRAMES = 2048, 512
+_SHORT_SHARE = 0.8  # the first seconds of a voice are the hardest, and often all that a learner says
 _STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
 _SCENES_UNDER_WAY = 320
 _POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 1.5, 0.4, 0.6])
 _DRIFT_FRAMES = 32
-_MISSED_SPEECH_WEIGHT = torch.tensor(0.5)  # against that of noise taken for speech
+_MISSED_SPEECH_WEIGHT = torch.tensor(0.75)  # against that of noise taken for speech
 
 
 @dataclass
@@ -59,17 +61,19 @@ class Lessons:
         return losses(outputs, labels, self._phone_weights)
 
     def _choose(self, count: int, frames: int) -> list[_Playing]:
-        ended = [scene for scene in self._playing if scene.position == _SCENE_FRAMES]
-        self._playing = [scene for scene in self._playing if scene.position < _SCENE_FRAMES]
+        ended = [scene for scene in self._playing if scene.position == len(scene.labels)]
+        self._playing = [scene for scene in self._playing if scene.position < len(scene.labels)]
         # Some scenes follow another with no fresh start, so that nothing depends on having had one.
-        self._playing += [self._start(scene.state if self._rng.random() < 0.25 else self._fresh) for scene in ended]
+        self._playing += [self._start(scene.state if self._rng.random() < 0.15 else self._fresh) for scene in ended]
         if len(self._playing) < _SCENES_UNDER_WAY:  # a few at a time, so that they are all at different points
-            self._playing += [self._start(self._fresh) for _ in range(max(2, count - len(self._playing)))]
-        able = [scene for scene in self._playing if scene.position + frames <= _SCENE_FRAMES]
+            self._playing += [self._start(self._fresh) for _ in range(max(4, count - len(self._playing)))]
+        able = [scene for scene in self._playing if scene.position + frames <= len(scene.labels)]
         return [able[i] for i in self._rng.permutation(len(able))[:count]]
 
     def _start(self, state: Tensor) -> _Playing:
-        scene = self._scenes.draw(self._rng, _SCENE_FRAMES)
+        scene = self._scenes.draw(
+            self._rng, _SHORT_SCENE_FRAMES if self._rng.random() < _SHORT_SHARE else _SCENE_FRAMES
+        )
         return _Playing(_features(self._front, scene), scene.labels, state)
 
 

@@ -29,7 +29,7 @@ _JAW_HINGE = np.array([-85.0, 25.0])
 _CLEARANCE_MM = 0.3  # so that the line between two points clears a bulge too
 _FURTHEST_TIP_MM = 3.0
 # How far each parameter can move anything but the tongue.
-_RANGES = {LOWER_LIP_Y: (-14, LIPS_CLOSED_MM), JAW_Y: (-12, 4.5), PROTRUSION: (-3, 8), VELUM: (0, VELUM_LOWERED_MM)}
+_RANGES = {LOWER_LIP_Y: (-14, LIPS_CLOSED_MM), JAW_Y: (-12, 4.5), PROTRUSION: (-3, 9), VELUM: (0, VELUM_LOWERED_MM)}
 
 
 def _behind_tip_mm() -> np.ndarray:
@@ -72,7 +72,7 @@ def _jaw_motion(points: np.ndarray) -> np.ndarray:
 
 def _lip_motion(points: np.ndarray, lift: float, base: np.ndarray | float) -> np.ndarray:
     """The lip's edge follows its own parameters, and its two ends what they grow from."""
-    freedom = np.interp(np.linspace(0, 1, len(points)), [0, 0.15, 0.7, 1], [0.55, 1, 1, 0.3])[:, None, None]
+    freedom = np.interp(np.linspace(0, 1, len(points)), [0, 0.15, 0.7, 1], [0.75, 1, 1, 0.5])[:, None, None]
     return freedom * np.array([_UNIT[PROTRUSION], lift * _UNIT[LOWER_LIP_Y]]) + (1 - freedom) * base
 
 

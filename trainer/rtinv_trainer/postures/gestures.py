@@ -11,7 +11,7 @@ from rtinv_trainer.textgrids import Interval
 _GAINS = np.array([1.65, 1.55, 1.65, 1.55, 1.65, 1.55, 1.2, 1.2, 1.25, 1.2, 1.0])
 _NARROWEST_MM = 1.5  # how near the palate a tongue comes with no closure
 # How far beyond contact each closure aims, so that a network in doubt still makes it.
-_PRESSURES_MM = np.array([2.5, 4.5, 6.0, 3.0])
+_PRESSURES_MM = np.array([4.0, 5.5, 6.0, 3.0])
 _APEX_SHARE = 0.8  # of a closure at the ridge; the blade behind it does the rest
 _ONSET_FRAMES = 2.5
 _SURE = 0.5
