@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtinv.compiled import Float, fmax, fmin, kernel
-from rtinv.network.products import TILE_ROWS, integer_products
+from rtinv.network.products import PATH, TILE_ROWS, integer_products
 
 BIAS = -1  # as a layer's `base`
+_LEAST_CODE = PATH.least_code
 
 # records[target] = max(floor, records[base] + weights @ records[source])
 DENSE = np.dtype(
@@ -23,7 +24,7 @@ LSTM = np.dtype([("project", DENSE), ("recur", DENSE), ("cell", np.int32)])
 
 class Workspace(NamedTuple):
     records: np.ndarray  # (records, columns) float32
-    codes: np.ndarray  # uint8, for TILE_ROWS of the widest input
+    codes: np.ndarray  # bytes, for TILE_ROWS of the widest input
     sums: np.ndarray  # int32, for TILE_ROWS of the widest output
     ranges: np.ndarray  # (TILE_ROWS, 2) float32: an input is low + step * code
 
@@ -59,8 +60,8 @@ def _quantise(values: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
     step = fmax(high - low, 1e-12) / np.float32(255)
     per_step = np.float32(1) / step
     for i in range(len(values)):
-        codes[i] = np.int32((values[i] - low) * per_step + np.float32(0.5))
-    return low, step
+        codes[i] = np.int32((values[i] - low) * per_step + np.float32(0.5)) + _LEAST_CODE
+    return low - np.float32(_LEAST_CODE) * step, step
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The product of int8 weights and uint8 activations: the only code that differs by processor.
+"""The product of int8 weights and 8-bit activations: the only code that differs by processor.
 
 Every path computes the same exact integers. A vector holds, in each 32-bit lane, four neighbouring weights of one
 output. A strip is such vectors for all inputs, and `interleaved` stores the strips one after another.
@@ -46,6 +46,13 @@ def _avx2(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value
     return builder.add(sums, widened)
 
 
+def _arm_dot(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
+    for word in operands:
+        bytes_ = (builder.bitcast(operand, ir.VectorType(_I8, 16)) for operand in word)
+        sums = _call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, *bytes_)
+    return sums
+
+
 def _plain(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     def bits(count: int) -> ir.Constant:
         return sums.type([count] * sums.type.count)
@@ -63,16 +70,19 @@ class KernelPath(NamedTuple):
     needs: str | None  # an LLVM feature
     lanes: int
     accumulate: Callable[[ir.IRBuilder, ir.Value, Operands], ir.Value]
+    least_code: int = 0  # of the 256 that an activation is given in
 
 
 PATHS = (
     KernelPath("avx512-vnni", "+avx512vnni", 16, _vnni),
     KernelPath("avx-vnni", "+avxvnni", 8, _vnni),
     KernelPath("avx2", "+avx2", 8, _avx2),
+    KernelPath("arm-dot", "+dotprod", 4, _arm_dot, least_code=-128),
     KernelPath("plain", None, 4, _plain),
 )
 # Going by what Numba compiles for lets NUMBA_CPU_NAME and NUMBA_CPU_FEATURES choose a lesser path.
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_, _PROCESSOR, _LISTED = cpu_target.target_context.codegen().magic_tuple()
+_FEATURES = [*_LISTED.split(","), *["+dotprod"] * _PROCESSOR.startswith("apple-m")]  # LLVM may list none on macOS
 PATH = next(path for path in PATHS if path.needs in (None, *_FEATURES))
 PANEL = max(_STRIPS.values()) * PATH.lanes  # outputs come in multiples of this
 
@@ -129,7 +139,7 @@ def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments
 
 @intrinsic
 def integer_products(_: Any, weights: Any, codes: Any, sums: Any, inputs: Any, outputs: Any, rows: Any) -> Any:
-    """sums (rows, outputs) int32 = codes (rows, inputs) uint8 @ weights.T, for up to TILE_ROWS rows. All are flat."""
+    """sums (rows, outputs) int32 = codes (rows, inputs) @ weights.T, for up to TILE_ROWS rows. All are flat."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         arrays = (context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3))

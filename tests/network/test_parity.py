@@ -1,7 +1,6 @@
 """The int8 engine against the float torch network, on every kernel path that this processor can run."""
 
 import os
-import platform
 import subprocess
 import sys
 
@@ -83,7 +82,7 @@ def test_a_lesser_path_is_within_a_tenth_of_a_millimetre(model, tmp_path, path):
         "import sys, numpy, rtinv; model = rtinv.load(); print(model.info()['kernel']);"
         "numpy.save(sys.argv[2], model.invert(sys.argv[1], lookahead_ms=20).tongue)"
     )
-    processor = {"NUMBA_CPU_NAME": "x86-64" if "64" in platform.machine() and "+sse2" in _HOST else "generic"}
+    processor = {"NUMBA_CPU_NAME": "x86-64" if "+sse2" in _HOST else "generic"}
     processor["NUMBA_CPU_FEATURES"] = _X86_FEATURES[path]
     command = [sys.executable, "-c", program, BUNDLED_SAMPLE, tmp_path / "tongue.npy"]
     assert subprocess.check_output(command, env=os.environ | processor, text=True).strip() == path

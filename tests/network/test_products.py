@@ -31,7 +31,7 @@ def product_module(path, rows):
 @pytest.mark.parametrize("rows", range(1, TILE_ROWS + 1))
 def test_sums_are_exact_even_at_the_extremes(path, rows):
     if path.needs not in (None, *HOST.split(",")):  # its loops and layout run, with the instruction spelled out
-        path = path._replace(accumulate=PLAIN.accumulate)
+        path = path._replace(accumulate=PLAIN.accumulate, least_code=0)
     machine = llvm.Target.from_default_triple().create_target_machine(features=HOST, jit=True)
     engine = llvm.create_mcjit_compiler(product_module(path, rows), machine)
     engine.finalize_object()
@@ -41,10 +41,11 @@ def test_sums_are_exact_even_at_the_extremes(path, rows):
 
     rng = np.random.default_rng(rows)
     weights, _ = quantised(np.r_[rng.normal(size=(62, 48)), np.ones((1, 48)), -np.ones((1, 48))].astype("f4"))
-    codes = np.r_[np.full((1, 48), 255), rng.integers(256, size=(rows - 1, 48))].astype(np.uint8)
+    codes = np.r_[np.full((1, 48), 255), rng.integers(256, size=(rows - 1, 48))] + path.least_code
+    code_bytes = codes.astype(np.uint8)
     packed, sums = interleaved(weights, path.lanes), np.zeros((rows, 64), np.int32)
-    products(packed.ctypes.data, codes.ctypes.data, sums.ctypes.data, 12, 64)
-    np.testing.assert_array_equal(sums, codes.astype(int) @ weights.T.astype(int))
+    products(packed.ctypes.data, code_bytes.ctypes.data, sums.ctypes.data, 12, 64)
+    np.testing.assert_array_equal(sums, codes @ weights.T.astype(int))
 
 
 @pytest.mark.skipif("+sse2" not in HOST, reason="needs LLVM's x86 back end")
