@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -49,3 +50,27 @@ def test_an_unknown_device_gets_one_line(environment, device):
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert device in result.stderr
     assert "rtinv devices" in result.stderr
+
+
+def test_an_input_that_goes_away_ends_with_the_remedy(address):
+    with ExitStack() as device, plain_subscriber(address) as receive:
+        environment = device.enter_context(virtual_microphone())
+        with running_rtinv("live", "--publish", address, env=environment) as live:
+            assert receive()
+            device.close()
+            assert live.wait(30) == 1
+            last_lines = live.stderr.read().decode().splitlines()[-2:]
+    assert "no permission" in last_lines[0]  # it gave only zeros
+    assert "plugged in" in last_lines[1]
+
+
+def test_a_stopped_engine_keeps_time_with_the_device(address, environment):
+    with plain_subscriber(address) as receive, running_rtinv("live", "--publish", address, env=environment) as live:
+        before = [receive() for _ in range(150)]
+        live.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        live.send_signal(signal.SIGCONT)
+        after = [receive() for _ in range(350)]
+    origins = [message["captured"] - message["time"] for message in (before[-1], after[-1])]
+    assert abs(origins[1] - origins[0]) < 0.25
+    assert np.diff([message["seq"] for message in before + after]).max() > 50
