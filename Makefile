@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench check-wheel
 
 demo: $(VENV)/base-installed
 	$(BIN)/rtinv demo
@@ -17,6 +17,16 @@ lint: $(VENV)/dev-installed
 
 bench: $(VENV)/dev-installed
 	$(BIN)/python -m bench
+
+# The base install alone, away from this folder, must run the demo and name the extra that training needs.
+check-wheel: | $(BIN)/python
+	rm -rf build/wheel
+	$(BIN)/python -m pip wheel --quiet --no-deps -w build/wheel .
+	$(PYTHON) -m venv build/wheel/venv
+	build/wheel/venv/bin/pip install --quiet --no-compile build/wheel/*.whl
+	! build/wheel/venv/bin/pip list | grep -iE '^(torch|librosa) '
+	cd build/wheel && venv/bin/rtinv demo --no-repeat --no-browser --publish 'tcp://127.0.0.1:*'
+	cd build/wheel && venv/bin/rtinv train 2>&1 | grep -F '[train]'
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

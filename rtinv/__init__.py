@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rtinv.basis import load_basis
     from rtinv.errors import RtinvError
     from rtinv.frames import Frames
     from rtinv.model import Model, load
     from rtinv.stream import Stream
     from rtinv.subscriber import subscribe
 
-__all__ = ["Frames", "Model", "RtinvError", "Stream", "load", "subscribe"]
+__all__ = ["Frames", "Model", "RtinvError", "Stream", "load", "load_basis", "subscribe"]
 
 # Imported on first use, so that a subscriber or `rtinv --help` never waits for Numba.
 _MODULES = {
@@ -19,6 +20,7 @@ _MODULES = {
     "RtinvError": "errors",
     "Stream": "stream",
     "load": "model",
+    "load_basis": "basis",
     "subscribe": "subscriber",
 }
 

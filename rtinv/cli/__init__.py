@@ -23,6 +23,13 @@ COMMANDS = {
     "devices": Command("list the audio inputs"),
     "info": Command("describe the bundled model, or any rtinv file"),
     "invert": Command("write the contours of files and folders"),
+    "serve": Command("serve the practice page to many speakers, each with a private stream"),
+    "corpus": Command("import a lab's recordings and tracks", "train"),
+    "train": Command("train a model on a corpus", "train"),
+    "adapt": Command("fit a model to one measured speaker", "train"),
+    "evaluate": Command("score a model on a corpus", "train"),
+    "export": Command("write a model's streaming step as ONNX", "train"),
+    "synth": Command("fit a basis of 3D volumes to a movie, and render with it", "synth"),
     "bundle": Command("build the bundled model from speech with TextGrids", "train"),
 }
 
