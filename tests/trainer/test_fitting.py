@@ -4,16 +4,18 @@ import tracemalloc
 import h5py
 import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rtinv
 from rtinv import RtinvError
+from rtinv.features.mfcc import features_of
 from rtinv_trainer.corpus.file import Corpus, CorpusWriter, Span
 from rtinv_trainer.corpus.splits import Split, divided, minutes_of, sentences_of
 from rtinv_trainer.evaluation.scores import Hearing, mean_shape_trial, run_trial
 from rtinv_trainer.fitting.fit import Plan, prepared, train_model
 from rtinv_trainer.fitting.statistics import Statistics
-from rtinv_trainer.network import Chunking
+from rtinv_trainer.network import Chunking, Network
 from rtinv_trainer.recipes import BUILT_IN, load_recipe
 from rtinv_trainer.reference import float_contours
 from tests.support import rms
@@ -119,15 +121,23 @@ def test_live_learns_the_tongue_and_speech_and_takes_the_smallest_lookahead(corp
     assert speech[20:80].mean() > 0.7 and speech[130:].mean() < 0.3
 
 
-def test_adapting_keeps_the_ears_and_takes_the_corpus_own_parts(corpus, model, tmp_path):
+def test_adapting_keeps_what_was_learned_and_takes_the_corpus_own_parts(corpus, model, tmp_path):
     adapted = trained(corpus, tmp_path / "m", load_recipe("adapt", {"method": {"steps": 20, "batch": 2}}), base=model)
     description = adapted.description
     assert description.parts == corpus.parts and not description.walls and not description.anatomy
-    np.testing.assert_array_equal(adapted.tensors["feature_mean"], model.tensors["feature_mean"])
     before, after = (each.weights["forward1.weight_ih_l0"].ravel() for each in (model, adapted))
     assert 0.9 < np.corrcoef(before, after)[0, 1] < 1
     test = sentences_of(divided(corpus, Split()).test)
     assert run_trial(adapted, corpus, test, Hearing()).tongue.mean < mean_shape_trial(adapted, corpus, test).tongue.mean
+
+
+def test_an_adapted_network_starts_by_hearing_what_its_base_does(corpus, model):
+    untrained, network, _ = prepared(corpus, Plan(load_recipe("adapt", {"context": 3}), base=model))
+    heard = [
+        each.input(torch.tensor(features_of(owner.engine.front, sound()))).detach().numpy().ravel()
+        for each, owner in ((network, untrained), (Network.of(model), model))
+    ]
+    assert np.corrcoef(heard)[0, 1] > 0.85
 
 
 def interrupt_at(step):

@@ -18,6 +18,7 @@ from rtinv_trainer.conditions import Conditions
 from rtinv_trainer.corpus.file import Corpus
 from rtinv_trainer.corpus.splits import Split, divided, minutes_of, sentences_of
 from rtinv_trainer.evaluation.lookahead import smallest_lookahead_ms
+from rtinv_trainer.fitting.adaptation import inherit
 from rtinv_trainer.fitting.autoencoder import train_decoder
 from rtinv_trainer.fitting.course import Course, Material
 from rtinv_trainer.fitting.loop import CHECKPOINT, Loop
@@ -25,11 +26,10 @@ from rtinv_trainer.fitting.published import PublishedCourse
 from rtinv_trainer.fitting.statistics import Statistics, phone_shapes
 from rtinv_trainer.fitting.streaming import StreamingCourse
 from rtinv_trainer.fitting.team import Team, joined_team
-from rtinv_trainer.hearing import LIVE_BAND_HZ, hearing_tensors, mel_filters
+from rtinv_trainer.hearing import hearing_tensors, mel_filters
 from rtinv_trainer.network import Network
 from rtinv_trainer.recipes import Published, Recipe
 
-_HEARING = ("mel_filters", "feature_mean", "feature_sd")
 _LANDMARKS = {"tip": 1.0, "blade": 0.9, "dorsum": 0.55, "root": 0.15}  # of the way from the first point to the tip
 
 
@@ -37,7 +37,7 @@ _LANDMARKS = {"tip": 1.0, "blade": 0.9, "dorsum": 0.55, "root": 0.15}  # of the 
 class Plan:
     recipe: Recipe
     split: Split = field(default_factory=Split)
-    base: Model | None = None  # to adapt; its network and features are kept, whatever the recipe's
+    base: Model | None = None  # to adapt; its network's sizes are kept, whatever the recipe's
     conditions: Conditions = field(default_factory=Conditions)
     device: str | None = None
 
@@ -61,25 +61,21 @@ def train_model(corpus: Corpus, plan: Plan, output: Path, report: Callable[[str]
 
 
 def prepared(corpus: Corpus, plan: Plan) -> tuple[Model, Network, Course]:
-    """The model before training, its network, and the course that will train it."""
+    """The model but for its weights, its network, and the course that will train it."""
     recipe, sets = plan.recipe, divided(corpus, plan.split)
     statistics = Statistics(corpus, sets.train)
     description = _described(corpus, plan, statistics.overall.mean)
-    if plan.base:
-        hearing = {name: plan.base.tensors[name] for name in _HEARING}
-    else:
-        filters = mel_filters(*LIVE_BAND_HZ) if description.relative_level else mel_filters()
-        sounds = (corpus.read(span).audio for span in sentences_of(sets.train))
-        hearing = hearing_tensors(filters, sounds, relative_level=description.relative_level)
+    sounds = (corpus.read(span).audio for span in sentences_of(sets.train))
+    hearing = hearing_tensors(mel_filters(), sounds, relative_level=description.relative_level)
 
     torch.manual_seed(recipe.seed)
     network = Network(description, 0.0 if isinstance(recipe.method, Published) else recipe.method.dropout)
-    if plan.base:
-        _inherit(network, plan.base, same_phones=plan.base.description.phones == description.phones)
     scales = {"contour_mean": statistics.overall.mean, "contour_sd": statistics.overall.sd}
     model = Model(description, network.tensors() | hearing | scales)
 
     material = Material(corpus, sets, statistics, model.engine.front)
+    if plan.base:
+        inherit(network, description.phones, plan.base, material)
     if description.network.decoder:
         train_decoder(network, description.network, material)
     if isinstance(recipe.method, Published):
@@ -113,14 +109,14 @@ def _fitted(corpus: Corpus, plan: Plan, team: Team, work: Path, report: Callable
 
 def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Description:
     recipe, base = plan.recipe, plan.base and plan.base.description
-    record = {name: value for name, value in msgspec.to_builtins(recipe).items() if name not in ("network", "context")}
+    record = {name: value for name, value in msgspec.to_builtins(recipe).items() if not hasattr(Description, name)}
     record |= {"corpus": corpus.identity, "split": msgspec.to_builtins(plan.split)}
     tip = int(mean_shape[corpus.slices["tongue"], 0].argmax())
     description = Description(
         corpus.parts,
         recipe.network,
         recipe.context,
-        relative_level=not isinstance(recipe.method, Published),
+        relative_level=recipe.relative_level,
         phones=corpus.phones if recipe.phone_weight else (),
         anatomy=corpus.anatomy,
         landmarks={name: round(share * tip) for name, share in _LANDMARKS.items()},
@@ -131,16 +127,6 @@ def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Descriptio
     return replace(
         description,
         network=replace(base.network, decoder=(), speech_head=recipe.network.speech_head),
-        context=base.context,
-        relative_level=base.relative_level,
         recipe=record | {"base": plan.base.identity},
         credits=base.credits,
     )
-
-
-def _inherit(network: Network, base: Model, *, same_phones: bool) -> None:
-    """Take all of the base's weights but those that draw its own speaker."""
-    fresh = ("contour", "decoder") if same_phones else ("contour", "decoder", "phone")
-    kept = {name: torch.tensor(weight) for name, weight in base.weights.items() if not name.startswith(fresh)}
-    network.load_state_dict(kept, strict=False)
-    torch.nn.init.zeros_(network.contour.weight)  # so that no random gradient disturbs what was learned

@@ -49,6 +49,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     method: Published | Streaming
     network: Shape = Shape()
     context: Annotated[int, Meta(ge=1, le=LONGEST_CONTEXT)] = 1
+    relative_level: bool = False  # makes gain irrelevant, at some cost on the corpus's own recordings
     phone_weight: _Weight = 0.0
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
