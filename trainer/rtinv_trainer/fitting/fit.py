@@ -87,15 +87,14 @@ def _fitted(corpus: Corpus, plan: Plan, team: Team, work: Path, report: Callable
     """The model, in the one process that leads."""
     untrained, network, course = prepared(corpus, plan)
     sets, description = course.material.sets, untrained.description
-    report(
-        "; ".join(f"{name}: {len(takes)} takes, {minutes_of(takes):.1f} min" for name, takes in sets._asdict().items())
-    )
+    for name, takes in sets._asdict().items():
+        report(f"Takes to {name} on: {len(takes)} ({minutes_of(takes):.1f} min)")
     if not sets.validate:
         report("With no take to spare, the training takes also serve to validate")
     if isinstance(plan.recipe.method, Published) and plan.recipe.phone_weight and not corpus.phones:
         report(f"{corpus.path} has no phone labels, so the model gets no phone head")
-    sounds = [len(plan.conditions.noises), len(plan.conditions.rooms)]
-    loop = Loop(network, course, team, work, msgspec.json.encode([description, sounds]).decode())
+    purpose = msgspec.json.encode([description, len(plan.conditions.noises), len(plan.conditions.rooms)])
+    loop = Loop(network, course, team, work, purpose.decode())
     loop.run(report)
     if not team.leads:
         return None
@@ -108,7 +107,7 @@ def _fitted(corpus: Corpus, plan: Plan, team: Team, work: Path, report: Callable
 
 
 def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Description:
-    recipe, base = plan.recipe, plan.base and plan.base.description
+    recipe, base = plan.recipe, plan.base
     record = {name: value for name, value in msgspec.to_builtins(recipe).items() if not hasattr(Description, name)}
     record |= {"corpus": corpus.identity, "split": msgspec.to_builtins(plan.split)}
     tip = int(mean_shape[corpus.slices["tongue"], 0].argmax())
@@ -122,11 +121,11 @@ def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Descriptio
         landmarks={name: round(share * tip) for name, share in _LANDMARKS.items()},
         recipe=record,
     )
-    if not (plan.base and base):
+    if not base:
         return description
     return replace(
         description,
-        network=replace(base.network, decoder=(), speech_head=recipe.network.speech_head),
-        recipe=record | {"base": plan.base.identity},
-        credits=base.credits,
+        network=replace(base.description.network, decoder=(), speech_head=recipe.network.speech_head),
+        recipe=record | {"base": base.identity},
+        credits=base.description.credits,
     )
