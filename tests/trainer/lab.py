@@ -57,12 +57,13 @@ def write_grid(path, intervals, seconds, tier="phones"):
 
 
 def write_take(stem, number=0, labelled=False):
-    """Returns its sensors. Its phones are `a` where the tongue is high, and `s` elsewhere."""
+    """Returns its sensors. Its phones are `a` where the tongue is high, and `s` in other sound."""
     points = sensors_for(audio := sound(number))
     write_sound(stem.with_suffix(".wav"), audio)
     write_track(stem.with_suffix(".csv"), points)
     if labelled:
-        phones = [(at / 100, (at + 5) / 100, "a" if points[at + 2, 1, 1] > 3 else "s") for at in range(5, 95, 5)]
+        spoken = 5 * np.flatnonzero(audio.reshape(-1, 800).std(1) > _sample().std() / 30)
+        phones = [(at / 100, (at + 5) / 100, "a" if points[at + 2, 1, 1] > 3 else "s") for at in spoken.tolist()]
         write_grid(stem.with_suffix(".TextGrid"), phones, TAKE_FRAMES / 100)
     return points
 

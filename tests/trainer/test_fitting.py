@@ -81,10 +81,11 @@ def test_an_epoch_sees_each_sentence_once(corpus):
 
 def test_local_statistics_serve_the_targets_but_not_the_model(corpus):
     model, _, course = prepared(corpus, Plan(small("paper-st", neighbours=0)))
-    for make in course.lesson(0).examples:
-        np.testing.assert_allclose([make().target.mean(0), make().target.std(0) - 1], 0, atol=1e-3)
-    train = course.material.sets.train
-    points = [corpus.read(span).points for span in sentences_of(train)]
+    train, examples = course.material.sets.train, [make() for make in course.lesson(0).examples]
+    for take in train:
+        targets = np.concatenate([example.target for example in examples if example.source in take.sentences])
+        np.testing.assert_allclose([targets.mean(0), targets.std(0) - 1], 0, atol=1e-3)
+    points = [np.concatenate([corpus.read(span).points for span in take.sentences]) for take in train]
     np.testing.assert_allclose(model.tensors["contour_mean"], np.concatenate(points).mean(0), atol=1e-3)
     np.testing.assert_allclose(model.tensors["contour_sd"], np.concatenate(points).std(0), atol=1e-3)
     local = Statistics(corpus, train).local(1)[train[3]]
