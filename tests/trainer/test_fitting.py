@@ -141,9 +141,9 @@ def test_an_adapted_network_starts_by_hearing_what_its_base_does(corpus, model):
     assert np.corrcoef(heard)[0, 1] > 0.85
 
 
-def interrupt_at(step):
+def interrupt_from(step):
     def report(line):
-        if line.startswith(f"Step {step}:"):
+        if line.startswith("Step") and int(line.split()[1].rstrip(":")) >= step:
             raise KeyboardInterrupt
 
     return report
@@ -153,7 +153,7 @@ def interrupt_at(step):
 def test_a_resumed_run_gives_the_same_model_and_another_seed_does_not(corpus, tmp_path, name, method):
     recipe, lines = small(name, steps=20, **method), []
     with pytest.raises(KeyboardInterrupt):
-        trained(corpus, tmp_path / "broken", recipe, interrupt_at(8))
+        trained(corpus, tmp_path / "broken", recipe, interrupt_from(8))
     reseeded = load_recipe(name, {"network": SMALL_NETWORK, "method": {"steps": 20, **method}, "seed": 1})
     with pytest.raises(RtinvError, match="from a run with other data or settings"):
         trained(corpus, tmp_path / "broken", reseeded)
