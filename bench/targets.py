@@ -8,7 +8,7 @@ in ARPAbet) or one of espeak-ng's vowels said alone (named in IPA), inverted as 
 import io
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -24,17 +24,19 @@ from rtinv.model import Model, load
 from rtinv.practice.coach import HOLD_FRAMES, Coach, Fence
 from rtinv.practice.cues import Ruler
 from rtinv.practice.targets import CALIBRATION, Calibrated, Calibration, calibrated_target
-from rtinv.units import RATE
+from rtinv.units import HOP_MS, RATE
 from rtinv_trainer.bundled.speech import find_speakers
 
 LEAST_RIGHT, MOST_WRONG = 0.8, 0.1
-AIMED_RIGHT, AIMED_WRONG = 0.85, 0.09  # a little room for speakers to come
+AIMED_RIGHT = 0.83  # a little room for speakers to come
+RIDGES = (0.1, 0.01, 1.0)  # mm², added to the scatter of postures
 MOST_STRAY = 0.4  # of any other sound, unless it is alike
 TOLERANCES_MM = (2.0, 2.25, 2.5, 2.75, 3.0)
-SHORTEST_TOKEN_FRAMES = 8
+WIDEST_MM = TOLERANCES_MM[-1]
+SPARE_FRAMES, FEWEST_TOKENS = 3, 10
 TRAINING_TAKES = 2  # of each speaker
 OTHER_TOKENS = 60  # of each sound that is neither right nor a usual error
-STRAY_SHARE = 0.04  # of right tokens, that a fence against such a sound may cost
+FENCE_COSTS = (0.1, 0.06, 0.03, 0.01)  # shares of right tokens that one fence may lose, from strict to lenient
 
 # The model has heard none of these, so all are checked. Every other pair, a man and a woman, also turns the fences.
 VOICES = "m1 f1 m2 f2 m3 f3 m4 f4 m5 f5 m6 Annie m7 linda m8 belinda klatt anika klatt2 steph Andy Alicia edward Andrea"
@@ -49,6 +51,18 @@ class Sound(NamedTuple):
     errors: dict[str, str]  # its usual errors, each with its hint, or "" for the one that the postures suggest
     alike: str = ""  # sounds that have or pass through the same posture, and so may hit
     note: str = ""
+
+    @property
+    def hold_frames(self) -> int:
+        """Longer for a vowel that is only said alone, since another's onset can pass through it."""
+        return HOLD_FRAMES if any(kind.isupper() for kind in self.right.split()) else 2 * HOLD_FRAMES
+
+    def long_enough(self, tokens: "Tokens") -> "Tokens":
+        """Those that could hit; shorter ones would flatter the rates of errors."""
+        kept = {
+            kind: [one for one in some if len(one) >= self.hold_frames + SPARE_FRAMES] for kind, some in tokens.items()
+        }
+        return {kind: some for kind, some in kept.items() if len(some) >= FEWEST_TOKENS}
 
 
 SOUNDS = {
@@ -88,7 +102,7 @@ def _real_tokens(model: Model) -> Iterator[tuple[bool, str, Frames]]:
             for take in speaker.takes[: None if speaker.held_out else TRAINING_TAKES]:
                 frames = _live(model, read_audio(take.path), RATE)
                 for start, stop, phone in take.phones:
-                    if min(stop, len(frames)) - start >= SHORTEST_TOKEN_FRAMES:
+                    if min(stop, len(frames)) - start >= HOLD_FRAMES + SPARE_FRAMES:
                         yield speaker.held_out, phone, frames[start:stop]
 
 
@@ -106,7 +120,8 @@ def _synthetic_tokens(model: Model) -> Iterator[tuple[bool, str, Frames]]:
 class Postures:
     """Tokens of one kind, as differences from a target's shape. Silent frames are infinitely far."""
 
-    def __init__(self, ruler: Ruler, tokens: Sequence[Frames], shape: np.ndarray) -> None:
+    def __init__(self, ruler: Ruler, tokens: Sequence[Frames], shape: np.ndarray, hold_frames: int) -> None:
+        self._hold = hold_frames
         difference = np.concatenate([token.points for token in tokens]) - shape
         lengths = np.array([len(token) for token in tokens])
         self._starts = np.cumsum(lengths) - lengths
@@ -119,64 +134,87 @@ class Postures:
 
     def least_held(self, values: np.ndarray) -> np.ndarray:
         """For each token, the least bound that its values stay within for long enough to hit."""
-        held = sliding_window_view(np.pad(values, (0, HOLD_FRAMES - 1)), HOLD_FRAMES).max(1)
-        return np.minimum.reduceat(np.where(self._room >= HOLD_FRAMES, held, np.inf), self._starts)
+        held = sliding_window_view(np.pad(values, (0, self._hold - 1)), self._hold).max(1)
+        return np.minimum.reduceat(np.where(self._room >= self._hold, held, np.inf), self._starts)
 
-    def limits_needed(self, direction: np.ndarray) -> np.ndarray:
-        """For each token, the least limit of a fence that lets it hit; infinite if it never comes near."""
-        return self.least_held(np.where(self.distance <= TOLERANCES_MM[-1], self.measures @ direction, np.inf))
+    def within(self, fences: Iterable[Fence], tolerance_mm: float) -> np.ndarray:
+        """For each frame, whether it is on target."""
+        inside = [self.measures @ fence.direction <= fence.limit_mm for fence in fences]
+        return np.all([self.distance <= tolerance_mm, *inside], axis=0)
 
-    def hit_share(self, fences: Sequence[Fence], tolerance_mm: float) -> float:
-        fenced = np.any([self.measures @ fence.direction > fence.limit_mm for fence in fences], axis=0)
-        return float(np.mean(self.least_held(np.where(fenced, np.inf, self.distance)) <= tolerance_mm))
+    def limits_needed(self, direction: np.ndarray, fences: Iterable[Fence]) -> np.ndarray:
+        """For each token, the least limit of one more fence that lets it hit; infinite if it misses anyway."""
+        return self.least_held(np.where(self.within(fences, WIDEST_MM), self.measures @ direction, np.inf))
+
+    def hit_share(self, fences: Iterable[Fence], tolerance_mm: float = WIDEST_MM) -> float:
+        return float(np.mean(self.least_held(~self.within(fences, tolerance_mm)) == 0))
 
 
-def discriminant(right: Sequence[Postures], wrong: Postures) -> tuple[np.ndarray, np.ndarray]:
-    """Fisher's direction from right to wrong postures, and the difference of their means."""
+def discriminant(
+    right: Sequence[Postures], wrong: Postures, fences: Collection[Fence]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's direction from right to wrong postures, at the ridge that parts them best; and their means' gap."""
     means = np.array([kind.middles.mean(0) for kind in right])
     scatter = np.mean([np.cov(kind.middles.T) for kind in right], axis=0) + np.cov(means.T, bias=True) * (
         len(means) > 1
     )
     apart = wrong.middles.mean(0) - means.mean(0)
-    direction = np.linalg.solve(scatter + np.cov(wrong.middles.T) + 0.1 * np.eye(len(apart)), apart)
-    return (direction / np.linalg.norm(direction)).round(3), apart
+    scatter += np.cov(wrong.middles.T)
+    directions = (np.linalg.solve(scatter + ridge * np.eye(len(apart)), apart) for ridge in RIDGES)
+
+    def parting(direction: np.ndarray) -> float:
+        limit = np.quantile(wrong.limits_needed(direction, fences), MOST_WRONG, method="lower")
+        return min(np.mean(kind.limits_needed(direction, fences) < limit) for kind in right)
+
+    return max(((direction / np.linalg.norm(direction)).round(3) for direction in directions), key=parting), apart
 
 
 def calibrate(model: Model, sound: Sound, fitting: Tokens, held_out: Tokens) -> Calibrated:
-    ruler, kinds = Ruler(model), sound.right.split()
+    ruler, kinds, hold = Ruler(model), sound.right.split(), sound.hold_frames
     shape = np.concatenate(list(model.shapes[kinds[0]].values()))
-    fit = {kind: Postures(ruler, tokens, shape) for kind, tokens in fitting.items()}
-    check = {kind: Postures(ruler, held_out[kind], shape) for kind in (*kinds, *sound.errors)}
-    right, widest = [fit[kind] for kind in kinds], TOLERANCES_MM[-1]
+    fit = {kind: Postures(ruler, tokens, shape, hold) for kind, tokens in sound.long_enough(fitting).items()}
+    held_out = sound.long_enough(held_out)
+    check = {kind: Postures(ruler, held_out[kind], shape, hold) for kind in (*kinds, *sound.errors)}
+    right = [fit[kind] for kind in kinds]
+    fences: dict[str, Fence] = {}
 
-    def fence(kind: str) -> Fence:
-        direction, apart = discriminant(right, fit[kind])
+    def fence(kind: str, cost: float) -> Fence:
+        """Halfway to that sound, or further if right tokens need it; but not so far that a usual error gets in."""
+        others = [fence for name, fence in fences.items() if name != kind]
+        direction, apart = discriminant(right, fit[kind], others)
         halfway = float((fit[kind].middles.mean(0) - apart / 2) @ direction)
-        needed = (tokens.limits_needed(direction) for tokens in right)
-        limit = max(halfway, *(np.quantile(limits[np.isfinite(limits)], 1 - STRAY_SHARE).item() for limits in needed))
+        needed = (tokens.limits_needed(direction, others) for tokens in right)
+        limit = max(halfway, *(np.quantile(limits[np.isfinite(limits)], 1 - cost).item() for limits in needed))
         if kind in sound.errors:
-            limit = min(
-                limit, np.quantile(check[kind].limits_needed(direction), AIMED_WRONG, method="lower").item() - 0.005
-            )
-        return Fence(
-            tuple(direction.tolist()), round(limit, 3), sound.errors.get(kind) or ruler.hints(apart[None])[0].item()
-        )
+            admitting = np.quantile(check[kind].limits_needed(direction, others), MOST_WRONG, method="lower").item()
+            limit = min(limit, admitting - 0.005)
+        hint = sound.errors.get(kind) or ruler.hints(apart[None])[0].item()
+        return Fence(tuple(direction.tolist()), round(limit, 3), hint)
 
-    fences = {kind: fence(kind) for kind in sound.errors}
+    def right_share(fences: Collection[Fence], tolerance_mm: float = WIDEST_MM) -> float:
+        return min(check[kind].hit_share(fences, tolerance_mm) for kind in kinds)
+
+    for cost in FENCE_COSTS:
+        for kind in sound.errors:
+            fences[kind] = fence(kind, cost)
+        if right_share(fences.values()) >= AIMED_RIGHT:
+            break
     strays = sorted(fit.keys() - {*kinds, *sound.errors, *sound.alike.split()})
-    for kind in sorted(strays, key=lambda kind: -fit[kind].hit_share(list(fences.values()), widest)):
-        if fit[kind].hit_share(list(fences.values()), widest) > MOST_WRONG:
-            fences[kind] = fence(kind)
+    for kind in sorted(strays, key=lambda kind: -fit[kind].hit_share(fences.values())):
+        scores = fit[kind].hit_share(fences.values()) > MOST_WRONG
+        if scores and right_share([*fences.values(), extra := fence(kind, FENCE_COSTS[-2])]) >= LEAST_RIGHT:
+            fences[kind] = extra
 
-    shares = [min(check[kind].hit_share(list(fences.values()), mm) for kind in kinds) for mm in TOLERANCES_MM]
+    shares = [right_share(fences.values(), mm) for mm in TOLERANCES_MM]
     enough = min(shares[-1], AIMED_RIGHT)
     tolerance_mm = next(mm for mm, share in zip(TOLERANCES_MM, shares, strict=True) if share >= enough)
-    return Calibrated(kinds[0], sound.example, sound.note, tolerance_mm, fences)
+    return Calibrated(kinds[0], sound.example, sound.note, tolerance_mm, fences, hold)
 
 
 def examine(model: Model, label: str, entry: Calibrated, held_out: Tokens) -> Calibrated:
     """Let the engine's own coach judge the held-out tokens."""
     sound, coach = SOUNDS[label], Coach(model, calibrated_target(model, label, entry))
+    held_out = sound.long_enough(held_out)
 
     def share(tokens: Sequence[Frames]) -> float:
         return round(float(np.mean([coach.judge(token)["hit"].any() for token in tokens])), 3)
@@ -192,14 +230,15 @@ def examine(model: Model, label: str, entry: Calibrated, held_out: Tokens) -> Ca
 
 
 def table(calibration: Calibration) -> Iterator[str]:
-    yield "| Target | Offered | Tolerance | Right tokens | Usual errors | Other sounds above 10% |"
+    yield "| Target | Offered | Tolerance, hold | Right tokens | Usual errors | Other sounds above 10% |"
     yield "|---" * 6 + "|"
     for label, entry in calibration.targets.items():
         cells = (
             ", ".join(f"{kind} {share:.0%}" for kind, share in column.items())
             for column in (entry.right, entry.errors, entry.others)
         )
-        yield f"| {label} | {'yes' if entry.offered else 'no'} | {entry.tolerance_mm} mm | {' | '.join(cells)} |"
+        demands = f"{entry.tolerance_mm} mm, {HOP_MS * entry.hold_frames} ms"
+        yield f"| {label} | {'yes' if entry.offered else 'no'} | {demands} | {' | '.join(cells)} |"
 
 
 def main() -> None:

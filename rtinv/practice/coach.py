@@ -27,6 +27,7 @@ class Target:
     points: np.ndarray  # (points, 2), as one row of `Frames.points`
     tolerance_mm: float
     fences: tuple[Fence, ...] = ()
+    hold_frames: int = HOLD_FRAMES
     example: str = ""  # a word with this sound
     note: str = ""  # the code of a text on what the model cannot see
     sound: np.ndarray | None = None  # the recording that it was taken from, at 16 kHz
@@ -56,7 +57,7 @@ class Coach:
         for i, seq in enumerate(frames.seq.tolist()):
             on_target = speaking[i] and near[i] and not fenced[i]
             self._held = (self._held if seq == self._next_seq else 0) + 1 if on_target else 0
-            self._next_seq, hit = seq + 1, self._held >= HOLD_FRAMES
+            self._next_seq, hit = seq + 1, self._held >= self.target.hold_frames
             if on_target:
                 hint = "good" if hit else "hold"
             elif not speaking[i]:

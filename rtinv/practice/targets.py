@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rtinv.errors import RtinvError
 from rtinv.frames import SPEAKING
 from rtinv.model import Model
-from rtinv.practice.coach import Coach, Fence, Target
+from rtinv.practice.coach import HOLD_FRAMES, Coach, Fence, Target
 from rtinv.units import RATE
 
 CALIBRATION = Path(__file__).with_name("targets.json")  # written by `python -m bench.targets`
@@ -30,6 +30,7 @@ class Calibrated(msgspec.Struct):
     note: str
     tolerance_mm: float
     fences: dict[str, Fence]
+    hold_frames: int = HOLD_FRAMES
     offered: bool = False
     right: dict[str, float] = {}
     errors: dict[str, float] = {}
@@ -43,7 +44,8 @@ class Calibration(msgspec.Struct):
 
 def calibrated_target(model: Model, label: str, entry: Calibrated) -> Target:
     points = np.concatenate(list(model.shapes[entry.shape].values()))
-    return Target(label, points, entry.tolerance_mm, tuple(entry.fences.values()), entry.example, entry.note)
+    fences = tuple(entry.fences.values())
+    return Target(label, points, entry.tolerance_mm, fences, entry.hold_frames, entry.example, entry.note)
 
 
 def built_in_targets(model: Model) -> list[Target]:
@@ -72,7 +74,7 @@ def recorded_target(model: Model, label: str, sound: np.ndarray) -> Target:
         return Target(label, points, _UNCALIBRATED_MM, sound=sound)
     like = min(hit, key=lambda target: np.square(target.points - points).sum())
     fences = tuple(Coach(model, like).fences_around(points))
-    return Target(label, points, like.tolerance_mm, fences, note=like.note, sound=sound)
+    return Target(label, points, like.tolerance_mm, fences, like.hold_frames, note=like.note, sound=sound)
 
 
 def file_target(model: Model, path: Path) -> Target:
