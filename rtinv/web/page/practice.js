@@ -8,7 +8,7 @@ import { Targets } from "./targets.js";
 import { Tries } from "./tries.js";
 
 const ADVICE_FRAMES = 40;
-const [BAND_LIT_MS, HIT_SHOWN_MS] = [120, 900];
+const HIT_SHOWN_MS = 900;
 const FAR_MM = 8;
 const MARKS = 10;
 
@@ -69,22 +69,18 @@ export class Practice {
 
   draw(frame, speaking) {
     const { figure } = this.#studio;
-    const [points, hit] = [frame?.points ?? figure.rest.flat(), this.#hitWithin(BAND_LIT_MS)];
+    const [points, hit] = [frame?.points ?? figure.rest.flat(), speaking && frame?.practice?.hit];
     drawHead(element("head"), figure, { points, speaking, target: this.target, hit, labelled: true });
     if (++this.#pictures % 2) this.#chart?.draw(this.target);
   }
 
   showAdvice() {
-    const [{ hints }, hit] = [this.#studio, this.#hitWithin(HIT_SHOWN_MS)];
+    const [{ hints }, hit] = [this.#studio, performance.now() - this.#lastHit?.at < HIT_SHOWN_MS];
     element("hit").hidden = !hit;
     const { hint = "speak", distance } = (hit ? this.#lastHit : this.#advice()) ?? {};
     setText(element("hint"), hints[hint]);
     setText(element("distance"), distance === undefined ? "– mm away" : `${distance.toFixed(1)} mm away`);
     element("closeness").value = 1 - (distance ?? FAR_MM) / FAR_MM;
-  }
-
-  #hitWithin(ms) {
-    return performance.now() - this.#lastHit?.at < ms;
   }
 
   /** A verdict with the commonest recent hint. It stays up in silence, to be read after speaking. */
