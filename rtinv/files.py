@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from rtinv.errors import RtinvError
 if TYPE_CHECKING:
     import h5py
 
-FORMAT_VERSIONS = {"model": 1, "recording": 1, "corpus": 1, "basis": 1}
+FORMAT_VERSIONS = {"model": 1, "recording": 1, "corpus": 1, "basis": 1, "rendering": 1}
 
 
 def stamp(kind: str) -> dict[str, str]:
@@ -59,14 +59,13 @@ def open_hdf5(path: Path, kind: str | None = None) -> "h5py.File":
     import h5py
 
     require_file(path)
-    try:
-        file = h5py.File(path, "r")
-    except OSError as error:
-        raise RtinvError(f"{path} is not an rtinv {kind or 'file'}, or is cut short") from error
-    try:
+    with ExitStack() as on_failure:
+        try:
+            file = on_failure.enter_context(h5py.File(path, "r"))
+            attributes = dict(file.attrs)
+        except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:  # h5py raises each, by the damage
+            raise RtinvError(f"{path} is not an rtinv {kind or 'file'}, or is cut short") from error
         if kind:
-            check_stamp(path, kind, dict(file.attrs))
-    except RtinvError:
-        file.close()
-        raise
+            check_stamp(path, kind, attributes)
+        on_failure.pop_all()
     return file

@@ -9,6 +9,7 @@ from nibabel.openers import Opener
 
 from rtinv.basis import Basis
 from rtinv.basis.blend import weighted_sum
+from rtinv.files import stamp
 from rtinv_synth.performance import Performance
 
 _LONGEST_NIFTI_1_AXIS = 32_767
@@ -35,7 +36,7 @@ def write_nifti(path: Path, basis: Basis, performance: Performance, count: int) 
 
 def write_hdf5(path: Path, basis: Basis, performance: Performance, count: int) -> None:
     with h5py.File(path, "w") as file:
-        file.attrs.update(voxel_mm=basis.voxel_mm, affine=basis.affine, schematic=basis.schematic)
+        file.attrs.update(stamp("rendering"), voxel_mm=basis.voxel_mm, affine=basis.affine, schematic=basis.schematic)
         volumes = file.create_dataset("volumes", (count, *basis.shape), np.float32)
         all_weights = file.create_dataset("weights", (count, len(basis.names)), np.float32)
         times = file.create_dataset("time", (count,), np.float64)
