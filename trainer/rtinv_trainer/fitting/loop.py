@@ -1,8 +1,7 @@
 """Takes a network through a course: validates, logs, keeps the best weights, and can be killed at any time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +49,7 @@ class Loop:
         if self.step:
             report(f"Going on from step {self.step}")
         log = SummaryWriter(self._work, purge_step=self.step + 1) if leads else None
-        with _denormals_flushed(), progress_bar(wanted=leads) as bar:
+        with progress_bar(wanted=leads) as bar:
             task = bar.add_task("Training", total=course.steps, completed=self.step)
             while self.step < course.steps and self._best["rounds_since"] < course.patience:
                 figures = {f"training/{name}": loss for name, loss in self._learn().items()}
@@ -110,16 +109,6 @@ class Loop:
         outputs = (self._network(batch.features, chunking, batch.lengths) for chunking in course.validation)
         losses = [course.validation_loss(course.losses(each, batch, alone)).item() for each in outputs]
         return float(np.mean(losses)) * int(batch.lengths.sum())
-
-
-@contextmanager
-def _denormals_flushed() -> Iterator[None]:
-    """A well-trained LSTM has values so near zero that a processor would take its slow path for them."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
 
 
 def _some_of(carry: Carry, share: float) -> Carry:
