@@ -1,24 +1,21 @@
 """The moving head with its sound, as an MP4."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rtinv.audio.channels import Mixer
 from rtinv.audio.decode import AudioFile
 from rtinv.frames import Frames
 from rtinv.model import Model
 from rtinv.outputs.figure import Figure, figure_of, placed
+from rtinv.outputs.mp4 import write_pictures
 from rtinv.units import FRAME_RATE
 
 _PICTURE_RATE = 50
 _SIZE = np.array([640, 512])
 _OVERSAMPLING = 2  # Pillow draws no soft edges
-_AUDIO_RATE = 48_000
 _BACKGROUND, _CAPTION = "#fffdfa", "An estimate from the sound"
 _PAINTS = {  # fill and edge
     "skin": ("#f3dcc6", "#b98d68"),
@@ -32,19 +29,9 @@ _PAINTS = {  # fill and edge
 
 def write_movie(path: Path, model: Model, runs: Iterable[Frames], *, sound: Path, channel: int | None) -> None:
     figure = figure_of(model)
-    with AudioFile(sound, channel) as file, av.open(str(path.absolute()), "w", "mp4") as movie:
-        video = movie.add_stream("h264", _PICTURE_RATE, {"preset": "veryfast", "crf": "20"})
-        assert isinstance(video, av.VideoStream)
-        video.width, video.height = _SIZE.tolist()
-        audio = movie.add_stream("aac", _AUDIO_RATE, layout="mono")
-        seconds = _seconds_of_sound(file)
-        for number, points in enumerate(_postures(runs)):
-            if number % _PICTURE_RATE == 0 and (second := next(seconds, None)):
-                movie.mux(audio.encode(second))
-            picture = av.VideoFrame.from_image(draw(figure, points))
-            picture.pts = number
-            movie.mux(video.encode(picture))
-        movie.mux([*video.encode(), *audio.encode()])
+    pictures = (draw(figure, points) for points in _postures(runs))
+    with AudioFile(sound, channel) as file:
+        write_pictures(path, pictures, tuple(_SIZE.tolist()), _PICTURE_RATE, file)
 
 
 def draw(figure: Figure, points: np.ndarray) -> Image.Image:
@@ -78,12 +65,3 @@ def _rounded(corners: np.ndarray) -> np.ndarray:
 def _postures(runs: Iterable[Frames]) -> Iterator[np.ndarray]:
     for frames in runs:
         yield from frames.points[frames.seq % (FRAME_RATE // _PICTURE_RATE) == 0]
-
-
-def _seconds_of_sound(file: AudioFile) -> Iterator[av.AudioFrame]:
-    mixer = Mixer(file.rate)
-    for second, block in enumerate(file.blocks(file.rate)):
-        samples = np.nan_to_num(mixer.mono(block)).clip(-1, 1)
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate, frame.time_base, frame.pts = file.rate, Fraction(1, file.rate), second * file.rate
-        yield frame
