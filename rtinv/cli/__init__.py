@@ -17,7 +17,7 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "demo": Command("play the bundled sample and draw its tongue; needs no microphone"),
+    "demo": Command("play the bundled sample on the page and on ZeroMQ; needs no microphone"),
     "live": Command("publish tongue contours from a microphone, a file or a pipe"),
     "listen": Command("print the frames that an engine publishes"),
     "devices": Command("list the audio inputs"),
