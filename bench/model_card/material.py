@@ -55,7 +55,7 @@ class Material:
 
     @cached_property
     def noises(self) -> dict[str, np.ndarray]:
-        return {path.stem: read_audio(path) for path in split_noises(self.data / "noise")[1]}
+        return split_noises(self.data / "noise")[1]
 
 
 def tokens(speakers: list[list[Spoken]], *phones: str) -> Iterator[Frames]:

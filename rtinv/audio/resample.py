@@ -15,8 +15,8 @@ LOWEST_RATE, HIGHEST_RATE = 8_000, 192_000
 _REACH_MS = 2  # the filter's half length, and so its delay
 _KAISER_BETA = 7.0  # about 70 dB of stop band
 _MOST_PHASES = 1024  # every usual rate needs fewer; an odd one takes the nearest
-_DC_CORNER_HZ = 5.0
-_LOUDEST, _QUIETEST = 1e9, 1e-12  # beyond these, powers overflow or turn into slow denormals
+DC_CORNER_HZ = 5.0
+LOUDEST, _QUIETEST = 1e9, 1e-12  # beyond these, powers overflow or turn into slow denormals
 _RING = 1024
 
 RESAMPLER = np.dtype(
@@ -65,11 +65,11 @@ def resample(taps: np.ndarray, state: Any, samples: np.ndarray, last: bool, out:
     """Write the 16 kHz samples that these complete to `out`, and return how many. `last` drains the filter."""
     phases, width = taps.shape
     ring, heard, due, fraction, dc = state.ring, state.heard, state.due, state.fraction, state.dc
-    leak = 2 * math.pi * _DC_CORNER_HZ / state.rate
+    leak = 2 * math.pi * DC_CORNER_HZ / state.rate
     made = 0
     for i in range(len(samples) + (width // 2 if last else 0)):
         clean = 0.0
-        if i < len(samples) and abs(samples[i]) < _LOUDEST:
+        if i < len(samples) and abs(samples[i]) < LOUDEST:
             if heard == 0:
                 dc = samples[i]  # so that an offset is no click
             clean = samples[i] - dc

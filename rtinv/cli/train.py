@@ -4,10 +4,10 @@ from pathlib import Path
 from rtinv.cli import common
 from rtinv.files import require_new
 from rtinv.model import Model
-from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.conditions import Conditions, recordings_in
 from rtinv_trainer.corpus.file import Corpus
 from rtinv_trainer.corpus.splits import Split
-from rtinv_trainer.fitting.fit import Plan, recordings_in, train_model
+from rtinv_trainer.fitting.fit import Plan, train_model
 from rtinv_trainer.recipes import BUILT_IN, load_recipe
 
 
@@ -37,6 +37,6 @@ def run(arguments: Namespace, base: Model | None = None) -> None:
     changes = {"method": {"steps": arguments.steps}} if arguments.steps else {}
     recipe = load_recipe(arguments.recipe, changes | ({} if arguments.seed is None else {"seed": arguments.seed}))
     split = Split(arguments.split, arguments.train, arguments.validate, arguments.test, arguments.minutes)
-    conditions = Conditions(recordings_in(arguments.noise), recordings_in(arguments.rooms))
+    conditions = Conditions([*recordings_in(arguments.noise).values()], [*recordings_in(arguments.rooms).values()])
     with Corpus(arguments.corpus) as corpus, common.announcing_compilation():
         train_model(corpus, Plan(recipe, split, base, conditions, arguments.device), arguments.output, common.say)

@@ -16,13 +16,13 @@ FEATURES = 3 * CEPSTRA
 LONGEST_CONTEXT = 11
 LEVEL, LOUD, FIRST_FEATURE = 0, 1, 2  # the columns of a row: dB of full scale, speech by level, then the features
 
-_LEAST_POWER = np.float32(1e-10)  # librosa's
-_RELATIVE_FLOOR = np.float32(10**-6.5)  # hides what codecs and 16-bit rounding do far below the voice
-_RUMBLE_BANDS = 3
+LEAST_POWER = np.float32(1e-10)  # librosa's
+RELATIVE_FLOOR = np.float32(10**-6.5)  # hides what codecs and 16-bit rounding do far below the voice
+RUMBLE_BANDS = 3
 _HISTORY = 16  # frames: the longest context with its deltas
-_DB = np.float32(10 / math.log(10))
-_DCT = (np.sqrt(2 / BANDS) * np.cos(np.pi / BANDS * np.outer(range(CEPSTRA), np.arange(BANDS) + 0.5))).astype("f4")
-_DCT[0] /= np.sqrt(2)
+DB = np.float32(10 / math.log(10))
+DCT = (np.sqrt(2 / BANDS) * np.cos(np.pi / BANDS * np.outer(range(CEPSTRA), np.arange(BANDS) + 0.5))).astype("f4")
+DCT[0] /= np.sqrt(2)
 
 FEATURE_STATE = np.dtype(
     [
@@ -122,21 +122,21 @@ def _analyse(front: FrontEnd, state: Any) -> None:
         for k in range(bins):
             total += weights[k] * power[k]
         mel[band], weights = total, weights[bins:]
-        voice_power += total if band >= _RUMBLE_BANDS else np.float32(0)
+        voice_power += total if band >= RUMBLE_BANDS else np.float32(0)
 
     if front.relative_level:
         reference = reference_power(state.loudness, state.analysed, voice_power)
         for band in range(BANDS):
-            mel[band] = mel[band] / reference + _RELATIVE_FLOOR
+            mel[band] = mel[band] / reference + RELATIVE_FLOOR
     for band in range(BANDS):
-        mel[band] = _DB * math.log(fmax(mel[band], _LEAST_POWER))
+        mel[band] = DB * math.log(fmax(mel[band], LEAST_POWER))
     for order in range(CEPSTRA):
         total = np.float32(0)
         for band in range(BANDS):
-            total += _DCT[order, band] * mel[band]
+            total += DCT[order, band] * mel[band]
         state.cepstra[slot, order] = total
 
-    level_db = _DB * math.log(fmax(mean_square, _LEAST_POWER))
+    level_db = DB * math.log(fmax(mean_square, LEAST_POWER))
     state.levels[slot, LEVEL], state.levels[slot, LOUD] = level_db, speech_by_level(state.loudness, level_db)
     state.analysed += 1
 

@@ -8,8 +8,8 @@ WINDOW, FFT_SIZE = 400, 512
 BINS = FFT_SIZE // 2 + 1
 _HALF, _STAGES = FFT_SIZE // 2, 9
 
-_HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
-_HANN_ENERGY = np.square(_HANN).sum()
+HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+HANN_ENERGY = np.square(HANN).sum()
 _ANGLES = -2 * np.pi / FFT_SIZE * np.array([np.arange(_HALF) >> stage << stage for stage in range(_STAGES)])
 _COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
 _BIT_REVERSED = np.array([int(f"{k:09b}"[::-1], 2) for k in range(BINS)], np.uint16)
@@ -20,7 +20,7 @@ def power_spectrum(samples: np.ndarray, scratch: np.ndarray, power: np.ndarray) 
     """Fill `power` (BINS,) from `samples` (WINDOW,), and return their mean square. `scratch` is (2, 2 * FFT_SIZE)."""
     signal, energy = scratch[0], np.float32(0)
     for i in range(WINDOW):
-        signal[i] = samples[i] * _HANN[i]
+        signal[i] = samples[i] * HANN[i]
         energy += signal[i] * signal[i]
     for i in range(WINDOW, 2 * FFT_SIZE):
         signal[i] = 0
@@ -30,7 +30,7 @@ def power_spectrum(samples: np.ndarray, scratch: np.ndarray, power: np.ndarray) 
     for k in range(BINS):
         at = _BIT_REVERSED[k]
         power[k] = real[at] * real[at] + imaginary[at] * imaginary[at]
-    return energy / _HANN_ENERGY
+    return energy / HANN_ENERGY
 
 
 @kernel

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import oaconvolve
 
+from rtinv.audio.decode import read_audio
 from rtinv.audio.resample import resampled
+from rtinv.batch import sounds_in
+from rtinv.errors import RtinvError
 from rtinv.units import HOP, RATE
 from rtinv_trainer.noises import random_filter, synthetic_noise
 
@@ -18,6 +22,15 @@ Item = TypeVar("Item")
 
 def pick(rng: Generator, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
+
+
+def recordings_in(folder: Path | None) -> dict[str, np.ndarray]:
+    """The noises or impulse responses in a folder, if one is given, by name."""
+    if folder is None:
+        return {}
+    if not (paths := sounds_in(folder)):
+        raise RtinvError(f"{folder} holds no audio files")
+    return {str(path.relative_to(folder)): read_audio(path) for path in paths}
 
 
 def speech_level(samples: np.ndarray) -> float:

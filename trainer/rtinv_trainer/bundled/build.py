@@ -8,9 +8,6 @@ import msgspec
 import numpy as np
 import torch
 
-from rtinv.audio.decode import read_audio
-from rtinv.batch import sounds_in
-from rtinv.errors import RtinvError
 from rtinv.features.mfcc import front_end
 from rtinv.model import Model
 from rtinv.model_file import Description
@@ -20,7 +17,7 @@ from rtinv_trainer.bundled.scenes import Scenes
 from rtinv_trainer.bundled.speech import Speaker, find_speakers, label_takes
 from rtinv_trainer.bundled.student import POSTURE_UNIT_MM, Examination, Lessons
 from rtinv_trainer.bundled.voice import Voice
-from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.conditions import Conditions, recordings_in
 from rtinv_trainer.hearing import LIVE_BAND_HZ, hearing_tensors, mel_filters
 from rtinv_trainer.network import Network
 from rtinv_trainer.optimiser import muon_with_adam
@@ -41,25 +38,18 @@ class Recipe(msgspec.Struct, frozen=True):
     network: Shape = Shape(128, 192, 64, (192,), (len(articulation.PARAMETERS),), speech_head=True)
 
 
-def split_noises(folder: Path | None) -> tuple[list[Path], list[Path]]:
-    """The noises to train on, and every third, which is kept for checking."""
-    paths = _sounds(folder)
-    held_out = paths[_HELD_OUT_NOISE_EVERY - 1 :: _HELD_OUT_NOISE_EVERY]
-    return [path for path in paths if path not in held_out], held_out
-
-
-def _sounds(folder: Path | None) -> list[Path]:
-    paths = sounds_in(folder) if folder else []
-    if folder and not paths:
-        raise RtinvError(f"{folder} holds no audio files")
-    return paths
+def split_noises(folder: Path | None) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    """The noises to train on, and by name every third, which is kept for checking."""
+    noises = recordings_in(folder)
+    held_out = {name: noises.pop(name) for name in list(noises)[_HELD_OUT_NOISE_EVERY - 1 :: _HELD_OUT_NOISE_EVERY]}
+    return list(noises.values()), held_out
 
 
 def build(
     speech: Path, noise: Path | None, rooms: Path | None, work: Path, recipe: Recipe, report: Callable[[str], None]
 ) -> Model:
     """`work` keeps the teacher's hidden states and the checkpoint, so that a rerun goes on where the last stopped."""
-    noises, responses = ([read_audio(path) for path in paths] for paths in (split_noises(noise)[0], _sounds(rooms)))
+    noises, responses = split_noises(noise)[0], list(recordings_in(rooms).values())
     speakers = find_speakers(speech)
     label_takes(speakers, work)
     return train_student(speakers, noises, responses, work / "checkpoint.pt", recipe, report)

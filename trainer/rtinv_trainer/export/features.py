@@ -28,7 +28,7 @@ class Features(nn.Module):
         self.shapes: Shapes = {
             "dc": (),
             "samples": (WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
-            "recent": (loudness._SUSTAIN_FRAMES,),
+            "recent": (loudness.SUSTAIN_FRAMES,),
             "peaks": (loudness.MEMORY_S,),
             "frame_in_second": (),
             "room_db": (),
@@ -36,12 +36,12 @@ class Features(nn.Module):
             "context": (context, FEATURES),
         }
         # The DC blocker's recursion, unrolled: how far the offset has moved before each sample, and after the last.
-        leak, lag = 2 * np.pi * resample._DC_CORNER_HZ / RATE, np.arange(HOP + 1)[:, None] - np.arange(HOP) - 1
+        leak, lag = 2 * np.pi * resample.DC_CORNER_HZ / RATE, np.arange(HOP + 1)[:, None] - np.arange(HOP) - 1
         self.dc_gained = constant(leak * (1 - leak) ** lag * (lag >= 0))
         # A matrix, since runtimes for tablets and games seldom have ONNX's DFT.
         angles = 2 * np.pi / FFT_SIZE * np.outer(np.arange(BINS), np.arange(WINDOW))
         self.fourier = constant(np.vstack([np.cos(angles), np.sin(angles)]))
-        self.hann, self.dct = constant(spectrum._HANN), constant(mfcc._DCT)
+        self.hann, self.dct = constant(spectrum.HANN), constant(mfcc.DCT)
         self.filters, self.mean, self.sd = (
             constant(model.tensors[name]) for name in ("mel_filters", "feature_mean", "feature_sd")
         )
@@ -52,18 +52,18 @@ class Features(nn.Module):
         window, analysing = state["samples"][:WINDOW] * self.hann, age >= _CEPSTRUM_STEPS
         mel = self.filters @ (self.fourier @ window).square().reshape(2, BINS).sum(0)
         if self._relative_level:
-            voice_power = mel[mfcc._RUMBLE_BANDS :].sum()
-            mel = mel / _reference_power(voice_power, state, analysing) + float(mfcc._RELATIVE_FLOOR)
+            voice_power = mel[mfcc.RUMBLE_BANDS :].sum()
+            mel = mel / _reference_power(voice_power, state, analysing) + float(mfcc.RELATIVE_FLOOR)
         state["cepstra"] = pushed(state["cepstra"], self.dct @ _decibels(mel), age <= _CEPSTRUM_STEPS)
 
         before, now, after = state["cepstra"]
         features = (torch.cat([now, (after - before) / 2, after - 2 * now + before]) - self.mean) / self.sd
         state["context"] = pushed(state["context"], features, age <= _DELTA_STEPS)
-        level_db = _decibels(window.square().sum() / float(spectrum._HANN_ENERGY))
+        level_db = _decibels(window.square().sum() / float(spectrum.HANN_ENERGY))
         return state["context"].reshape(-1), _speech_by_level(level_db, state, analysing)
 
     def _without_dc(self, samples: Tensor, state: State, first: Tensor) -> Tensor:
-        sound = samples.abs() < resample._LOUDEST
+        sound = samples.abs() < resample.LOUDEST
         dc = torch.where(first & sound[0], samples[0], state["dc"])
         samples = torch.where(sound, samples - dc, 0.0)
         drift = self.dc_gained @ samples
@@ -72,7 +72,7 @@ class Features(nn.Module):
 
 
 def _decibels(power: Tensor) -> Tensor:
-    return float(mfcc._DB) * power.clamp(min=float(mfcc._LEAST_POWER)).log()
+    return float(mfcc.DB) * power.clamp(min=float(mfcc.LEAST_POWER)).log()
 
 
 def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
@@ -81,10 +81,11 @@ def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
     raised = torch.cat([peaks[:-1], torch.maximum(peaks[-1:], sustained)])
     state["peaks"] = torch.where(frame == 0, pushed(peaks, sustained), raised)
     state["frame_in_second"] = torch.where(frame == FRAME_RATE - 1, 0.0, frame + analysing)
-    return torch.maximum(state["peaks"].max(), power / loudness._HEADROOM).clamp(min=loudness._SILENCE)
+    return torch.maximum(state["peaks"].max(), power / loudness.HEADROOM).clamp(min=loudness.SILENCE)
 
 
 def _speech_by_level(level_db: Tensor, state: State, analysing: Tensor) -> Tensor:
-    room_db = torch.minimum(state["room_db"] + loudness._ROOM_RISE_DB, level_db.clamp(min=-72.0))
+    room_db = torch.minimum(state["room_db"] + loudness.ROOM_RISE_DB, level_db.clamp(min=loudness.QUIETEST_ROOM_DB))
     state["room_db"] = room_db * analysing
-    return torch.sigmoid((level_db - (room_db + 12).clamp(max=-35.0)) / 2)
+    threshold_db = (room_db + loudness.ABOVE_ROOM_DB).clamp(max=loudness.SURELY_SPEECH_DB)
+    return torch.sigmoid((level_db - threshold_db) / 2)

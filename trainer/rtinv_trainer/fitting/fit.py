@@ -9,9 +9,6 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from rtinv.audio.decode import read_audio
-from rtinv.batch import sounds_in
-from rtinv.errors import RtinvError
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv_trainer.conditions import Conditions
@@ -40,14 +37,6 @@ class Plan:
     base: Model | None = None  # to adapt; its network's sizes are kept, whatever the recipe's
     conditions: Conditions = field(default_factory=Conditions)
     device: str | None = None
-
-
-def recordings_in(folder: Path | None) -> list[np.ndarray]:
-    """Noises or impulse responses, for `Conditions`."""
-    sounds = [read_audio(path) for path in sounds_in(folder)] if folder else []
-    if folder and not sounds:
-        raise RtinvError(f"{folder} holds no audio files")
-    return sounds
 
 
 def train_model(corpus: Corpus, plan: Plan, output: Path, report: Callable[[str], None]) -> None:
