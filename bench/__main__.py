@@ -27,4 +27,6 @@ for name in arguments.names or BENCHMARKS:
         print(row.markdown(), flush=True)
         rows.append(row._asdict())
 if arguments.json:
-    arguments.json.write_text(json.dumps({"processor": processor, "kernel": PATH.name, "rows": rows}, indent=1))
+    arguments.json.write_text(
+        json.dumps({"processor": processor, "kernel": PATH.name, "rows": rows}, indent=1, default=float)
+    )
