@@ -57,7 +57,6 @@ class Annotator:
 class Meters:
     """How a run is going. The engine writes these, and any thread may read them."""
 
-    frames: int = 0
     lost_samples: int = 0
     busy_s: float = 0.0
     sound_s: float = 0.0
@@ -131,5 +130,4 @@ class LiveRun:
         self._annotate(frames)
         for sink in sinks:
             sink.send(frames)
-        self.meters.frames += len(frames)
         self.meters.recent.append((frames.level[-1], now() - captured[0]))

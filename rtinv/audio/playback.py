@@ -4,22 +4,13 @@ import time
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from threading import Event
-from typing import Protocol
 
 import numpy as np
 
-from rtinv.audio.source import BLOCK_MS, Block, block_samples
+from rtinv.audio.source import BLOCK_MS, Block, Sound, block_samples
 from rtinv.clock import now
 
 _BLOCKS_A_READ = 16
-
-
-class _Sound(Protocol):
-    rate: int
-
-    def blocks(self, size: int) -> Iterator[np.ndarray]: ...
-
-    def close(self) -> None: ...
 
 
 class Playback:
@@ -35,7 +26,7 @@ class Playback:
         self.name, self.rate = path.name, self._file.rate
         self._block = block_samples(block_ms, self.rate)
 
-    def _open(self) -> _Sound:
+    def _open(self) -> Sound:
         # Each library is slow to import, and a file needs one of them.
         if self._path.suffix.lower() in (".h5", ".hdf5"):
             from rtinv.outputs.hdf5 import RecordedAudio

@@ -1,6 +1,6 @@
 """What a live run needs of its sound."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from threading import Event
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,16 @@ class Block(NamedTuple):
     samples: np.ndarray  # (n,) or (n, channels)
     position: int  # of the first sample, from the source's start; a jump means lost samples
     captured: float  # the Unix time at which that sample was sound
+
+
+class Sound(Protocol):
+    """Stored sound, such as an audio file's or a recording's."""
+
+    rate: int
+
+    def blocks(self, size: int) -> Iterator[np.ndarray]: ...
+
+    def close(self) -> None: ...
 
 
 class Source(Protocol):

@@ -4,22 +4,16 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
 
 import av
 import numpy as np
 from PIL import Image
 
 from rtinv.audio.channels import Mixer
+from rtinv.audio.source import Sound
 
 _AUDIO_RATE = 48_000
 _BLOCKS_A_SECOND = 50
-
-
-class Sound(Protocol):
-    rate: int
-
-    def blocks(self, size: int) -> Iterator[np.ndarray]: ...
 
 
 def write_pictures(

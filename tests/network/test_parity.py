@@ -33,7 +33,7 @@ DESCRIPTIONS = {
 
 def engine_contours(model, sound, chunking):
     frames = model.invert(sound, rate=16000, chunk_ms=10 * chunking.chunk, lookahead_ms=10 * chunking.lookahead)
-    return np.concatenate(list(frames.parts.values()), axis=1)
+    return frames.points
 
 
 @pytest.mark.parametrize("chunking", CHUNKINGS, ids=str)

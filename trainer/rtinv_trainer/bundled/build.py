@@ -128,8 +128,7 @@ def with_shapes(model: Model, speakers: list[Speaker]) -> Model:
     seen = defaultdict(list)
 
     def live(samples: np.ndarray) -> np.ndarray:
-        frames = model.invert(samples, rate=RATE, lookahead_ms=model.description.lookahead_ms)
-        return np.concatenate(list(frames.parts.values()), axis=1)
+        return model.invert(samples, rate=RATE, lookahead_ms=model.description.lookahead_ms).points
 
     for take in (take for speaker in speakers if not speaker.child for take in speaker.takes[:12]):
         contours = live(take.clip.samples)
