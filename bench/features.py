@@ -10,7 +10,7 @@ from bench.push import back_to_back
 from bench.report import Row, seconds, side_by_side
 from bench.subjects import sound
 from rtinv.compiled import entry_kernel, specialised
-from rtinv.features.mfcc import FEATURE_STATE, FEATURES, FIRST_FEATURE, extract, features_of, front_end
+from rtinv.features.mfcc import FEATURE_STATE, FIRST_FEATURE, extract, features_of, front_end
 from rtinv_trainer.hearing import mel_filters
 
 
@@ -21,7 +21,8 @@ def _extract_hop(front, state, samples, rows):
 
 def rows() -> Iterator[Row]:
     filters, minute = mel_filters(), sound(60)
-    front, state, out = front_end(filters), np.zeros(1, FEATURE_STATE), np.empty((2, FIRST_FEATURE + FEATURES), "f4")
+    front = front_end(filters)
+    state, out = np.zeros(1, FEATURE_STATE), np.empty((2, FIRST_FEATURE + front.width), "f4")
     extract_hop = specialised(_extract_hop, front, state, minute, out)
     pushes = lambda samples: out[: extract_hop(front, state, samples, out)], KaldiCepstra().push
     mine, kaldi = side_by_side(*(partial(back_to_back, push) for push in pushes))

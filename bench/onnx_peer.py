@@ -14,13 +14,14 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from rtinv.features.mfcc import CEPSTRA
 from rtinv.model import Model
 
-DELTAS = np.kron(
-    [[0, -0.5, 1], [1, 0, -2], [0, 0.5, 1]], np.eye(CEPSTRA)
-)  # three frames' cepstra to the middle's features
 _END = 2**31
+
+
+def deltas(cepstra: int) -> np.ndarray:
+    """From three frames' cepstra to the middle one's features."""
+    return np.kron([[0, -0.5, 1], [1, 0, -2], [0, 0.5, 1]], np.eye(cepstra)).astype(np.float32)
 
 
 class _Graph:
@@ -76,14 +77,14 @@ class _Graph:
 
 def _step_graph(model: Model, chunk: int, lookahead: int) -> tuple[onnx.ModelProto, dict[str, tuple[int, ...]]]:
     graph, shape, tensors = _Graph(model), model.description.network, model.tensors
-    cepstra = graph.after_kept("kept_cepstra", "cepstra", 2, CEPSTRA)
+    cepstra = graph.after_kept("kept_cepstra", "cepstra", 2, model.description.cepstra)
     if chunk == 1:
         neighbours = graph.node("Reshape", cepstra, np.array([1, -1]))[0]
     else:
         neighbours = graph.joined(*(graph.frames(cepstra, i, i + chunk) for i in range(3)))
         neighbours = graph.node("Reshape", neighbours, np.array([chunk, -1]))[0]
     mean, sd = tensors["feature_mean"], tensors["feature_sd"]
-    features = graph.node("Gemm", neighbours, DELTAS / sd, -mean / sd, name="features")[0]
+    features = graph.node("Gemm", neighbours, deltas(model.description.cepstra) / sd, -mean / sd, name="features")[0]
     heard = graph.linear(graph.node("Unsqueeze", features, np.array([1]))[0], *graph.layer("input"), relu=True)
 
     forward1 = graph.after_kept("kept_forward1", graph.lstm("forward1", heard), lookahead, shape.forward)
@@ -105,7 +106,7 @@ def _step_graph(model: Model, chunk: int, lookahead: int) -> tuple[onnx.ModelPro
         outputs.append(graph.linear(hidden, *map(np.concatenate, zip(*heads, strict=True)), relu=False))
 
     states = {name: shape for name, (shape, _) in graph.states.items()}
-    inputs = {"cepstra": (chunk, 1, CEPSTRA)} | states
+    inputs = {"cepstra": (chunk, 1, model.description.cepstra)} | states
     outputs += [output for _, output in graph.states.values()]
     proto = helper.make_graph(
         graph.nodes,
@@ -137,7 +138,7 @@ class OnnxStep:
             )
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
-        self.cepstra = np.zeros((chunk, 1, CEPSTRA), np.float32)
+        self.cepstra = np.zeros((chunk, 1, model.description.cepstra), np.float32)
         first, second = ({name: np.zeros(shape, np.float32) for name, shape in states.items()} for _ in range(2))
         self._results = self._session.run(None, {"cepstra": self.cepstra, **first})[: -len(states)]
         self._buffers = first, second

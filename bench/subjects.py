@@ -25,6 +25,6 @@ def models() -> dict[str, Model]:
     """The published network has random weights here, which cost as much to read as trained ones."""
     torch.manual_seed(0)
     description = Description({"tongue": 50})
-    tensors = Network(description).tensors() | hearing_tensors(mel_filters(), [sound(6)], relative_level=False)
+    tensors = Network(description).tensors() | hearing_tensors(mel_filters(), [sound(6)], description)
     published = Model(description, tensors | {"contour_mean": np.zeros((50, 2)), "contour_sd": np.ones((50, 2))})
     return {"published": published, "bundled": rtinv.load()}

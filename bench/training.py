@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from bench.report import Row, side_by_side
 from bench.variants import BY_TEXT, corpus_of
-from rtinv.features.mfcc import FEATURES
+from rtinv.features.mfcc import CEPSTRA
 from rtinv_trainer.corpus.file import Corpus
 from rtinv_trainer.corpus.splits import sentences_of
 from rtinv_trainer.fitting.course import Batch, Course
@@ -32,7 +32,7 @@ class Plain(nn.Module):
 
     def __init__(self, coordinates: int) -> None:
         super().__init__()
-        self.input = nn.Sequential(nn.Linear(FEATURES, 300), nn.ReLU())
+        self.input = nn.Sequential(nn.Linear(3 * CEPSTRA, 300), nn.ReLU())
         self.lstm = nn.LSTM(300, 300, 2, batch_first=True, bidirectional=True)
         dense = [nn.Linear(600, 300), nn.ReLU(), nn.Linear(300, 300), nn.ReLU()]
         self.output = nn.Sequential(*dense, nn.Linear(300, coordinates))

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from rtinv.audio.resample import checked_rate
 from rtinv.errors import RtinvError
-from rtinv.features.mfcc import front_end
 from rtinv.frames import Frames, Layout
 from rtinv.model_file import NETWORK, Description, checked, read_model, write_model
 from rtinv.network.packing import pack
@@ -41,13 +40,6 @@ class Model:
     def __init__(self, description: Description, tensors: dict[str, np.ndarray]) -> None:
         """`tensors` are the float ones that `description.tensors()` names; they are quantised here."""
         self.description, self.tensors = description, tensors = checked(description, tensors)
-        front = front_end(
-            tensors["mel_filters"],
-            tensors["feature_mean"],
-            tensors["feature_sd"],
-            context=description.context,
-            relative_level=description.relative_level,
-        )
         network = pack(
             description.network, self.weights, tensors["contour_mean"].ravel(), tensors["contour_sd"].ravel()
         )
@@ -55,7 +47,7 @@ class Model:
         walls = open_walls(sum(points))
         if description.walls:
             walls = Walls(tensors["wall_bounds"].copy(), tensors["wall_profiles"].copy(), points[0])
-        self.engine = Engine(front, network, walls)
+        self.engine = Engine(description.front_end(tensors), network, walls)
         self.layout = Layout.of(description.parts, description.phones)
 
     def stream(

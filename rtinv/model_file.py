@@ -10,7 +10,7 @@ import safetensors.numpy
 from msgspec import Meta, Struct
 
 from rtinv.errors import RtinvError
-from rtinv.features.mfcc import BANDS, FEATURES, LONGEST_CONTEXT
+from rtinv.features.mfcc import BANDS, CEPSTRA, LONGEST_CONTEXT, FrontEnd, front_end
 from rtinv.features.spectrum import BINS
 from rtinv.files import check_stamp, require_file, stamp, written_atomically
 from rtinv.network.shape import Shape
@@ -33,6 +33,7 @@ class Description(Struct, frozen=True):
     parts: Annotated[dict[_PartName, _Points], Meta(min_length=1, max_length=64)]  # in the network's order
     network: Shape = Shape()
     context: Annotated[int, Meta(ge=1, le=LONGEST_CONTEXT)] = 1
+    cepstra: Annotated[int, Meta(ge=1, le=BANDS)] = CEPSTRA
     relative_level: bool = False
     walls: bool = False  # whether contours are confined; the first part is then the tongue
     phones: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()
@@ -43,12 +44,21 @@ class Description(Struct, frozen=True):
     recipe: dict[str, Any] = {}
     credits: str = ""
 
+    @property
+    def features(self) -> int:
+        """Of one frame, without its context: the cepstra and both their deltas."""
+        return 3 * self.cepstra
+
+    def front_end(self, tensors: dict[str, np.ndarray]) -> FrontEnd:
+        hearing = tensors["mel_filters"], tensors["feature_mean"], tensors["feature_sd"]
+        return front_end(*hearing, cepstra=self.cepstra, context=self.context, relative_level=self.relative_level)
+
     def tensors(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of each tensor that a file with this description holds."""
         points = sum(self.parts.values())
-        network = self.network.tensors(self.context * FEATURES, 2 * points, len(self.phones))
+        network = self.network.tensors(self.context * self.features, 2 * points, len(self.phones))
         tensors = {NETWORK + name: shape for name, shape in network.items()}
-        tensors |= {"mel_filters": (BANDS, BINS), "feature_mean": (FEATURES,), "feature_sd": (FEATURES,)}
+        tensors |= {"mel_filters": (BANDS, BINS), "feature_mean": (self.features,), "feature_sd": (self.features,)}
         tensors |= {"contour_mean": (points, 2), "contour_sd": (points, 2)}
         if self.shapes:
             tensors["shapes"] = (len(self.shapes), points, 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtinv.audio.resample import LOWEST_RATE, RESAMPLER, filter_taps, reach, resample
 from rtinv.compiled import entry_kernel, kernel
-from rtinv.features.mfcc import FEATURE_STATE, FEATURES, FIRST_FEATURE, LEVEL, LONGEST_CONTEXT, LOUD, FrontEnd, extract
+from rtinv.features.mfcc import FEATURE_STATE, FIRST_FEATURE, LEVEL, LONGEST_CONTEXT, LOUD, FrontEnd, extract
 from rtinv.frames import EXTRA_POINTS, LEVEL_AT, PHONE_AT, SPEECH_AT
 from rtinv.network.layers import Workspace
 from rtinv.network.packing import new_workspace
@@ -54,7 +54,7 @@ def new_memory(engine: Engine, rate: int, chunk: int, lookahead: int) -> StreamM
     state = np.zeros(1, STREAM_STATE)
     state["chunk"], state["window"], state["resampler"]["rate"] = chunk, chunk + lookahead, rate
     frames = _MOST_RESAMPLED // HOP + LONGEST_CONTEXT
-    features = np.zeros((frames, FIRST_FEATURE + engine.front.context * FEATURES), np.float32)
+    features = np.zeros((frames, FIRST_FEATURE + engine.front.width), np.float32)
     rows = np.zeros((WINDOW + chunk + lookahead, 1), np.int64)
     rows[ZERO], rows[SPARE] = ZERO, SPARE
     return StreamMemory(state, filter_taps(rate), features, new_workspace(engine.network, len(rows)), rows)

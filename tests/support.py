@@ -79,7 +79,7 @@ def untrained_model(description, speech, seed=0):
         if weight.ndim == 2 and "_hh_" not in name:
             torch.nn.init.kaiming_normal_(weight)
     weights = network.tensors()
-    hearing = hearing_tensors(mel_filters(), [speech], relative_level=description.relative_level)
+    hearing = hearing_tensors(mel_filters(), [speech], description)
     points = (sum(description.parts.values()), 2)
     scales = {"contour_mean": np.linspace(-60, 20, points[0] * 2).reshape(points), "contour_sd": np.ones(points)}
     return Model(description, weights | hearing | scales)

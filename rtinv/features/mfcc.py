@@ -11,8 +11,8 @@ from rtinv.features.loudness import LOUDNESS, reference_power, speech_by_level
 from rtinv.features.spectrum import BINS, FFT_SIZE, WINDOW, power_spectrum
 from rtinv.units import HOP, HOP_MS, RATE
 
-BANDS, CEPSTRA = 40, 13
-FEATURES = 3 * CEPSTRA
+BANDS = 40
+CEPSTRA = 13  # as published; a model may keep up to BANDS
 LONGEST_CONTEXT = 11
 LEVEL, LOUD, FIRST_FEATURE = 0, 1, 2  # the columns of a row: dB of full scale, speech by level, then the features
 
@@ -21,7 +21,7 @@ RELATIVE_FLOOR = np.float32(10**-6.5)  # hides what codecs and 16-bit rounding d
 RUMBLE_BANDS = 3
 _HISTORY = 16  # frames: the longest context with its deltas
 DB = np.float32(10 / math.log(10))
-DCT = (np.sqrt(2 / BANDS) * np.cos(np.pi / BANDS * np.outer(range(CEPSTRA), np.arange(BANDS) + 0.5))).astype("f4")
+DCT = (np.sqrt(2 / BANDS) * np.cos(np.pi / BANDS * np.outer(range(BANDS), np.arange(BANDS) + 0.5))).astype("f4")
 DCT[0] /= np.sqrt(2)
 
 FEATURE_STATE = np.dtype(
@@ -31,7 +31,7 @@ FEATURE_STATE = np.dtype(
         ("emitted", np.int64),
         ("loudness", LOUDNESS),
         ("levels", np.float32, (_HISTORY, 2)),
-        ("cepstra", np.float32, (_HISTORY, CEPSTRA)),
+        ("cepstra", np.float32, (_HISTORY, BANDS)),
         ("samples", np.float32, 2 * FFT_SIZE),  # written twice, so that any window of it is contiguous
         ("fft", np.float32, (2, 2 * FFT_SIZE)),
         ("power", np.float32, BINS),
@@ -46,9 +46,15 @@ class FrontEnd(NamedTuple):
 
     bands: np.ndarray  # (BANDS, 2): the first bin of each mel filter, and its number of bins
     filters: np.ndarray  # the filters' weights, end to end
-    standard: np.ndarray  # (2, FEATURES): mean, and 1 / SD
+    standard: np.ndarray  # (2, 3 * cepstra): mean, and 1 / SD
+    cepstra: int
     context: int
     relative_level: bool  # measure power against the speaker's own, so that gain does not matter
+
+    @property
+    def width(self) -> int:
+        """The features of a frame: each cepstrum of its context, with both deltas."""
+        return self.context * 3 * self.cepstra
 
 
 def front_end(
@@ -56,19 +62,23 @@ def front_end(
     mean: np.ndarray | float = 0.0,
     sd: np.ndarray | float = 1.0,
     *,
+    cepstra: int = CEPSTRA,
     context: int = 1,
     relative_level: bool = False,
 ) -> FrontEnd:
-    """`mel_filters` is (BANDS, BINS); `mean` and `sd` are scalars or (FEATURES,)."""
+    """`mel_filters` is (BANDS, BINS); `mean` and `sd` are scalars or (3 * cepstra,)."""
+    if not 1 <= cepstra <= BANDS:
+        raise RtinvError(f"there must be 1 to {BANDS} cepstra, not {cepstra}")
     if not 1 <= context <= LONGEST_CONTEXT:
         raise RtinvError(f"the context must be 1 to {LONGEST_CONTEXT} frames, not {context}")
     if mel_filters.shape != (BANDS, BINS) or (mel_filters < 0).any() or np.min(sd) <= 0:
         raise RtinvError(f"features need {BANDS} non-negative mel filters of {BINS} bins, and SDs above zero")
     used = [np.trim_zeros(band) for band in mel_filters]
     bands = np.column_stack([(mel_filters > 0).argmax(1), [len(band) for band in used]]).astype(np.uint16)
-    standard = np.empty((2, FEATURES), np.float32)
+    standard = np.empty((2, 3 * cepstra), np.float32)
     standard[0], standard[1] = mean, 1 / sd
-    return FrontEnd(bands, np.concatenate(used, dtype=np.float32), standard, int(context), bool(relative_level))
+    filters = np.concatenate(used, dtype=np.float32)
+    return FrontEnd(bands, filters, standard, int(cepstra), int(context), bool(relative_level))
 
 
 def feature_delay_ms(context: int) -> float:
@@ -77,8 +87,8 @@ def feature_delay_ms(context: int) -> float:
 
 
 def features_of(front: FrontEnd, samples: np.ndarray) -> np.ndarray:
-    """A whole sound's features, (1 + n // HOP, context * FEATURES), from samples that `resampled` gave."""
-    rows = np.empty((1 + len(samples) // HOP, FIRST_FEATURE + front.context * FEATURES), np.float32)
+    """A whole sound's features, (1 + n // HOP, front.width), from samples that `resampled` gave."""
+    rows = np.empty((1 + len(samples) // HOP, FIRST_FEATURE + front.width), np.float32)
     _extract_whole(front, np.zeros(1, FEATURE_STATE), np.ascontiguousarray(samples, np.float32), rows)
     return rows[:, FIRST_FEATURE:]
 
@@ -130,7 +140,7 @@ def _analyse(front: FrontEnd, state: Any) -> None:
             mel[band] = mel[band] / reference + RELATIVE_FLOOR
     for band in range(BANDS):
         mel[band] = DB * math.log(fmax(mel[band], LEAST_POWER))
-    for order in range(CEPSTRA):
+    for order in range(front.cepstra):
         total = np.float32(0)
         for band in range(BANDS):
             total += DCT[order, band] * mel[band]
@@ -144,17 +154,17 @@ def _analyse(front: FrontEnd, state: Any) -> None:
 @kernel
 def _stack(front: FrontEnd, state: Any, row: np.ndarray) -> None:
     """Write the next frame: each frame of its context with both deltas, standardised. Edges repeat."""
-    newest = state.analysed - 1
+    newest, cepstra = state.analysed - 1, front.cepstra
     row[LEVEL], row[LOUD] = state.levels[state.emitted % _HISTORY, LEVEL], state.levels[state.emitted % _HISTORY, LOUD]
     for place in range(front.context):
         frame = min(max(state.emitted - front.context // 2 + place, 0), newest)
         before, now = state.cepstra[max(frame - 1, 0) % _HISTORY], state.cepstra[frame % _HISTORY]
         after = state.cepstra[min(frame + 1, newest) % _HISTORY]
-        out = row[FIRST_FEATURE + place * FEATURES :]
-        for order in range(CEPSTRA):
+        out = row[FIRST_FEATURE + place * 3 * cepstra :]
+        for order in range(cepstra):
             out[order] = now[order]
-            out[CEPSTRA + order] = (after[order] - before[order]) * np.float32(0.5)
-            out[2 * CEPSTRA + order] = (after[order] - now[order]) - (now[order] - before[order])
-        for i in range(FEATURES):
+            out[cepstra + order] = (after[order] - before[order]) * np.float32(0.5)
+            out[2 * cepstra + order] = (after[order] - now[order]) - (now[order] - before[order])
+        for i in range(3 * cepstra):
             out[i] = (out[i] - front.standard[0, i]) * front.standard[1, i]
     state.emitted += 1

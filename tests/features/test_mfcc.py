@@ -6,9 +6,9 @@ from rtinv.features.mfcc import features_of, front_end
 from rtinv_trainer.hearing import mel_filters
 
 
-def librosa_features(samples):
+def librosa_features(samples, cepstra=13):
     mel = librosa.feature.melspectrogram(y=samples, sr=16000, n_fft=512, win_length=400, hop_length=160, n_mels=40)
-    mfcc = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=13)
+    mfcc = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=cepstra)
     return np.vstack([mfcc, *(librosa.feature.delta(mfcc, width=3, order=order, mode="nearest") for order in (1, 2))]).T
 
 
@@ -19,6 +19,11 @@ def test_features_match_librosa(speech, context, length):
     around = np.clip(np.arange(len(single))[:, None] + np.arange(context) - context // 2, 0, len(single) - 1)
     features = features_of(front_end(mel_filters(), context=context), sound).reshape(-1, context, 39)
     assert (np.abs(features - single[around]) / single.std(0)).max() < 1e-3
+
+
+def test_more_cepstra_match_librosa_too(speech):
+    expected = librosa_features(speech, 30)
+    assert (np.abs(features_of(front_end(mel_filters(), cepstra=30), speech) - expected) / expected.std(0)).max() < 2e-3
 
 
 def test_features_are_standardised(speech):

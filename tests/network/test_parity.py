@@ -27,7 +27,7 @@ DESCRIPTIONS = {
         {"tongue": 50}, Shape(40, 48, 32, (30, 30), (16, 64), True), phones=("a", "b", "c")
     ),
     "odd-widths": Description({"tongue": 3, "lip": 1}, Shape(37, 51, 9, (33,), (7,)), context=2, phones=("a", "b")),
-    "no-dense": Description({"tongue": 3}, Shape(9, 20, 70, (), speech_head=True), relative_level=True),
+    "no-dense": Description({"tongue": 3}, Shape(9, 20, 70, (), speech_head=True), cepstra=30, relative_level=True),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rtinv.features.mfcc import BANDS, features_of, front_end
 from rtinv.features.spectrum import FFT_SIZE
+from rtinv.model_file import Description
 from rtinv.units import RATE
 
 LIVE_BAND_HZ = (60, 7400)  # below is rumble, and above, each resampler and codec does something else
@@ -17,10 +18,10 @@ def mel_filters(lowest_hz: float = 0.0, highest_hz: float = RATE / 2) -> np.ndar
 
 
 def hearing_tensors(
-    filters: np.ndarray, sounds: Iterable[np.ndarray], *, relative_level: bool
+    filters: np.ndarray, sounds: Iterable[np.ndarray], description: Description
 ) -> dict[str, np.ndarray]:
     """The filters, with the mean and SD of each feature over these 16 kHz sounds, by their names in a model file."""
-    front = front_end(filters, relative_level=relative_level)
+    front = front_end(filters, cepstra=description.cepstra, relative_level=description.relative_level)
     count, total, squares = 0, 0.0, 0.0
     for sound in sounds:
         features = features_of(front, sound).astype(np.float64)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rtinv.features.mfcc import FEATURES
 from rtinv.model import Model
 from rtinv.model_file import NETWORK, Description
 
@@ -38,7 +37,7 @@ class Network(nn.Module):
         shape, phones = description.network, len(description.phones)
         both = shape.forward + shape.backward
         trunk, contour = (both, *shape.dense), (*shape.decoder, 2 * sum(description.parts.values()))
-        self.input = nn.Linear(description.context * FEATURES, shape.input)
+        self.input = nn.Linear(description.context * description.features, shape.input)
         self.forward1, self.backward1, self.forward2, self.backward2 = (
             nn.LSTM(inputs, width, batch_first=True)
             for inputs in (shape.input, both)

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 import torch
 
-from rtinv.features.mfcc import front_end
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv.network.shape import Shape
@@ -68,11 +67,11 @@ def train_student(
     conditions = Conditions(noises, rooms, voices)
     scenes = Scenes(pupils, conditions)
     sounds = (scenes.draw(np.random.default_rng(seed), 1000).samples for seed in range(100))
-    hearing = hearing_tensors(mel_filters(*LIVE_BAND_HZ), sounds, relative_level=True)
-    front = front_end(hearing["mel_filters"], hearing["feature_mean"], hearing["feature_sd"], relative_level=True)
+    description = describe(recipe)
+    hearing = hearing_tensors(mel_filters(*LIVE_BAND_HZ), sounds, description)
+    front = description.front_end(hearing)
 
     torch.manual_seed(recipe.seed)
-    description = describe(recipe)
     network = new_network(description)
     training = Training(network, muon_with_adam(network, recipe.learning_rate, recipe.weight_decay), checkpoint)
     weights = _phone_weights(pupils)

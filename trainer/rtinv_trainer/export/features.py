@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from rtinv.audio import resample
 from rtinv.features import loudness, mfcc, spectrum
-from rtinv.features.mfcc import CEPSTRA, FEATURES
 from rtinv.features.spectrum import BINS, FFT_SIZE, WINDOW
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE, HOP, RATE
@@ -23,8 +22,8 @@ def constant(values: np.ndarray) -> nn.Parameter:
 class Features(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        context, self._relative_level = model.description.context, model.description.relative_level
-        self.delay_steps = _DELTA_STEPS + (context - 1) // 2
+        description, self._relative_level = model.description, model.description.relative_level
+        self.delay_steps = _DELTA_STEPS + (description.context - 1) // 2
         self.shapes: Shapes = {
             "dc": (),
             "samples": (WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
@@ -32,8 +31,8 @@ class Features(nn.Module):
             "peaks": (loudness.MEMORY_S,),
             "frame_in_second": (),
             "room_db": (),
-            "cepstra": (3, CEPSTRA),
-            "context": (context, FEATURES),
+            "cepstra": (3, description.cepstra),
+            "context": (description.context, description.features),
         }
         # The DC blocker's recursion, unrolled: how far the offset has moved before each sample, and after the last.
         leak, lag = 2 * np.pi * resample.DC_CORNER_HZ / RATE, np.arange(HOP + 1)[:, None] - np.arange(HOP) - 1
@@ -41,7 +40,7 @@ class Features(nn.Module):
         # A matrix, since runtimes for tablets and games seldom have ONNX's DFT.
         angles = 2 * np.pi / FFT_SIZE * np.outer(np.arange(BINS), np.arange(WINDOW))
         self.fourier = constant(np.vstack([np.cos(angles), np.sin(angles)]))
-        self.hann, self.dct = constant(spectrum.HANN), constant(mfcc.DCT)
+        self.hann, self.dct = constant(spectrum.HANN), constant(mfcc.DCT[: description.cepstra])
         self.filters, self.mean, self.sd = (
             constant(model.tensors[name]) for name in ("mel_filters", "feature_mean", "feature_sd")
         )

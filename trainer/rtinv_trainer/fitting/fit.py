@@ -55,7 +55,7 @@ def prepared(corpus: Corpus, plan: Plan) -> tuple[Model, Network, Course]:
     statistics = Statistics(corpus, sets.train)
     description = _described(corpus, plan, statistics.overall.mean)
     sounds = (corpus.read(span).audio for span in sentences_of(sets.train))
-    hearing = hearing_tensors(mel_filters(), sounds, relative_level=description.relative_level)
+    hearing = hearing_tensors(mel_filters(), sounds, description)
 
     torch.manual_seed(recipe.seed)
     network = Network(description, 0.0 if isinstance(recipe.method, Published) else recipe.method.dropout)
