@@ -8,7 +8,11 @@ import numpy as np
 from rtinv.compiled import Float, fmax, fmin, kernel
 from rtinv.units import FRAME_RATE
 
-MEMORY_S = 30  # outlasts a learner's pauses, yet forgets a shout
+MEMORY_S = 30  # outlasts a learner's pauses
+SLOT_FRAMES = FRAME_RATE // 4
+SLOTS = MEMORY_S * FRAME_RATE // SLOT_FRAMES
+REPEATS = 4  # slots: a second of speech fills them, and a bang, a cough or a shout does not
+FRESH_SLOTS = 3  # how long any loud sound counts
 SUSTAIN_FRAMES = 8  # a vowel lasts this long, and a knock does not
 HEADROOM = 10.0  # no frame is more than 10 dB above the reference
 SILENCE = 1e-12
@@ -16,23 +20,47 @@ ROOM_RISE_DB = 0.02  # a frame
 QUIETEST_ROOM_DB, ABOVE_ROOM_DB, SURELY_SPEECH_DB = -72.0, 12.0, -35.0
 
 LOUDNESS = np.dtype(
-    [("recent", np.float32, SUSTAIN_FRAMES), ("peaks", np.float32, MEMORY_S), ("room_db", np.float32)], align=True
+    [
+        ("recent", np.float32, SUSTAIN_FRAMES),
+        ("peaks", np.float32, SLOTS),
+        ("remembered", np.float32),
+        ("room_db", np.float32),
+    ],
+    align=True,
 )
 
 
 @kernel
 def reference_power(state: Any, frame: int, power: Float) -> Float:
-    """The greatest power sustained in the last MEMORY_S seconds. Unlike a running mean, it keeps a held vowel whole."""
+    """The greatest power sustained just now, or several times in the last MEMORY_S seconds.
+
+    Unlike a running mean, it keeps a held vowel whole.
+    """
     state.recent[frame % SUSTAIN_FRAMES] = power
     sustained = state.recent[0]
     for i in range(SUSTAIN_FRAMES):
         sustained = fmin(sustained, state.recent[i])
-    second = frame // FRAME_RATE % MEMORY_S
-    state.peaks[second] = fmax(state.peaks[second], sustained) if frame % FRAME_RATE else sustained
-    reference = fmax(power / HEADROOM, SILENCE)
-    for i in range(MEMORY_S):
-        reference = fmax(reference, state.peaks[i])
+    slot = frame // SLOT_FRAMES
+    if frame % SLOT_FRAMES == 0:
+        state.remembered, state.peaks[slot % SLOTS] = _reached_repeatedly(state.peaks), 0
+    state.peaks[slot % SLOTS] = fmax(state.peaks[slot % SLOTS], sustained)
+    reference = fmax(state.remembered, fmax(power / HEADROOM, SILENCE))
+    for age in range(FRESH_SLOTS):
+        reference = fmax(reference, state.peaks[(slot - age) % SLOTS])
     return reference
+
+
+@kernel
+def _reached_repeatedly(peaks: np.ndarray) -> Float:
+    """The greatest value that REPEATS of the peaks reach."""
+    best = np.float32(0)
+    for peak in peaks:
+        if peak > best:
+            reaching = 0
+            for i in range(SLOTS):
+                reaching += peaks[i] >= peak
+            best = peak if reaching >= REPEATS else best
+    return best
 
 
 @kernel

@@ -37,11 +37,21 @@ def test_relative_features_do_not_depend_on_gain(speech):
     np.testing.assert_allclose(features_of(front, sound / 100), features_of(front, sound), atol=0.01)
 
 
-def test_a_shout_is_forgotten(speech):
+@pytest.mark.parametrize("start", [96_000, 97_700, 99_900])
+def test_a_bang_is_forgotten_within_a_second(speech, start):
+    front, talk = front_end(mel_filters(), relative_level=True), np.tile(speech[:96_000], 2)
+    banged = talk.copy()
+    banged[start:][:8000] += 30 * talk.std() * np.random.default_rng(0).standard_normal(8000)
+    first_cepstra = (features_of(front, banged) - features_of(front, talk))[(start + 8000) // 160 :, 0]
+    level_change_db = np.abs(first_cepstra) / np.sqrt(40)
+    assert level_change_db[10] > 10 and level_change_db[100:].max() < 4  # the spread of the voice's own peaks
+
+
+def test_a_louder_voice_is_forgotten_after_half_a_minute(speech):
     front, talk = front_end(mel_filters(), relative_level=True), np.tile(speech[:96_000], 7)
-    after_shout, after_talk = (features_of(front, np.r_[gain * speech[:16_000], talk]) for gain in (30, 1))
-    assert np.abs(after_shout - after_talk)[200:3000, 0].mean() > 50
-    np.testing.assert_allclose(after_shout[3200:], after_talk[3200:], atol=0.01)
+    after_shout, after_talk = (features_of(front, np.r_[gain * speech[:48_000], talk]) for gain in (30, 1))
+    assert np.abs(after_shout - after_talk)[400:3000, 0].mean() > 50
+    np.testing.assert_allclose(after_shout[3400:], after_talk[3400:], atol=0.01)
 
 
 def test_the_level_is_in_db_of_full_scale(model):

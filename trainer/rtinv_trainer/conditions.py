@@ -14,9 +14,10 @@ from rtinv.audio.resample import resampled
 from rtinv.batch import sounds_in
 from rtinv.errors import RtinvError
 from rtinv.units import HOP, RATE
-from rtinv_trainer.noises import random_filter, synthetic_noise
+from rtinv_trainer.noises import bang, random_filter, synthetic_noise
 
 _DIRECT_SAMPLES = 40
+_BANGS_A_SECOND = 0.015
 Item = TypeVar("Item")
 
 
@@ -74,6 +75,9 @@ class Conditions:
             noise = self._noise(rng, len(speech))
             snr_db = rng.uniform(5, 25) if rng.random() < 0.35 else rng.uniform(25, 70)
         sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * noise
+        if rng.random() < _BANGS_A_SECOND * len(sound) / RATE:
+            start, noise = rng.integers(len(sound)), 10 ** rng.uniform(0.25, 1.5) * bang(rng)
+            sound[start : start + len(noise)] += noise[: len(sound) - start]
         lowest_hz = rng.uniform(100, 350) if rng.random() < 0.2 else rng.uniform(10, 80)
         highest_hz = rng.choice([rng.uniform(3400, 4100), rng.uniform(5000, 7600), RATE], p=[0.13, 0.07, 0.8])
         microphone = random_filter(rng, rng.uniform(0, 2.3), rng.normal(0, 1.1), (lowest_hz, highest_hz))

@@ -50,6 +50,14 @@ def synthetic_noise(rng: Generator, count: int) -> np.ndarray:
     return noise / (noise.std() + 1e-12)
 
 
+def bang(rng: Generator) -> np.ndarray:
+    """A door, a dropped book, a bumped microphone: up to half a second, of unit power."""
+    count = int(RATE * 10 ** rng.uniform(-1.7, -0.3))
+    burst = _hiss(rng, count) * np.exp(-np.linspace(0, rng.choice([0, 3, 6]), count))
+    burst = oaconvolve(burst, random_filter(rng, rng.uniform(0, 4), rng.uniform(-7, 1)), "same")
+    return burst / burst.std()
+
+
 def _hiss(rng: Generator, count: int) -> np.ndarray:
     return rng.standard_normal(count, np.float32)
 

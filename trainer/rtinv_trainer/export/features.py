@@ -8,7 +8,7 @@ from rtinv.audio import resample
 from rtinv.features import loudness, mfcc, spectrum
 from rtinv.features.spectrum import BINS, FFT_SIZE, WINDOW
 from rtinv.model import Model
-from rtinv.units import FRAME_RATE, HOP, RATE
+from rtinv.units import HOP, RATE
 from rtinv_trainer.export.state import Shapes, State, pushed
 
 _CEPSTRUM_STEPS = 1  # from a frame's own hop until its window has filled
@@ -28,8 +28,9 @@ class Features(nn.Module):
             "dc": (),
             "samples": (WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
             "recent": (loudness.SUSTAIN_FRAMES,),
-            "peaks": (loudness.MEMORY_S,),
-            "frame_in_second": (),
+            "peaks": (loudness.SLOTS,),
+            "remembered": (),
+            "frame_in_slot": (),
             "room_db": (),
             "cepstra": (3, description.cepstra),
             "context": (description.context, description.features),
@@ -76,11 +77,13 @@ def _decibels(power: Tensor) -> Tensor:
 
 def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
     state["recent"] = pushed(state["recent"], power * analysing)
-    sustained, peaks, frame = state["recent"].min(), state["peaks"], state["frame_in_second"]
+    sustained, peaks, frame = state["recent"].min(), state["peaks"], state["frame_in_slot"]
+    state["remembered"] = torch.where(frame == 0, peaks.topk(loudness.REPEATS).values[-1], state["remembered"])
     raised = torch.cat([peaks[:-1], torch.maximum(peaks[-1:], sustained)])
     state["peaks"] = torch.where(frame == 0, pushed(peaks, sustained), raised)
-    state["frame_in_second"] = torch.where(frame == FRAME_RATE - 1, 0.0, frame + analysing)
-    return torch.maximum(state["peaks"].max(), power / loudness.HEADROOM).clamp(min=loudness.SILENCE)
+    state["frame_in_slot"] = torch.where(frame == loudness.SLOT_FRAMES - 1, 0.0, frame + analysing)
+    loudest = torch.maximum(state["peaks"][-loudness.FRESH_SLOTS :].max(), state["remembered"])
+    return torch.maximum(loudest, power / loudness.HEADROOM).clamp(min=loudness.SILENCE)
 
 
 def _speech_by_level(level_db: Tensor, state: State, analysing: Tensor) -> Tensor:
