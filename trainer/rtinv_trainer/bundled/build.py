@@ -33,6 +33,7 @@ class Recipe(msgspec.Struct, frozen=True):
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0
+    cepstra: int = 30  # 13 blur the second and third formants, which tell rounding
     # The backward layers run once for each frame of the window, yet see only three frames live: they are narrow.
     network: Shape = Shape(128, 192, 64, (192,), (len(articulation.PARAMETERS),), speech_head=True)
 
@@ -85,15 +86,17 @@ def train_student(
 
 
 def describe(recipe: Recipe) -> Description:
+    settings = msgspec.to_builtins(recipe)
     return Description(
         articulation.PARTS,
         recipe.network,
+        cepstra=recipe.cepstra,
         relative_level=True,
         walls=True,
         phones=PHONES,
         anatomy={name: points.tolist() for name, points in articulation.ANATOMY.items()},
         landmarks=articulation.LANDMARKS,
-        recipe={"name": "bundled", **{k: v for k, v in msgspec.to_builtins(recipe).items() if k != "network"}},
+        recipe={"name": "bundled", **{k: v for k, v in settings.items() if not hasattr(Description, k)}},
         credits="Anatomy: Serrurier and Neuschaefer-Rube 2023 (BSD 3-Clause). Teacher: wav2vec 2.0 (Apache-2.0).",
     )
 

@@ -5,7 +5,7 @@ import scipy.fft
 from numpy.random import Generator
 from scipy.linalg import solve_toeplitz
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import istft, lfilter, stft
+from scipy.signal import butter, istft, lfilter, stft
 
 from rtinv.units import HOP, RATE
 from rtinv_trainer.bundled.clip import UNKNOWN, Clip
@@ -58,6 +58,13 @@ def _looped(rng: Generator, heard: np.ndarray, length: int, count: int) -> np.nd
     loop = scipy.fft.irfft(scipy.fft.rfft(fade * first + (1 - fade) * second), 8 * length)  # finer, to interpolate
     position = np.cumsum(1 + rng.uniform(0, 0.012) * wander(rng, count, 6))
     return loop[(8 * position).astype(int) % len(loop)] * np.exp(rng.uniform(0, 0.15) * wander(rng, count, 2))
+
+
+def with_sharper_thetas(rng: Generator, clip: Clip) -> Clip:
+    """Give [θ] some of the hiss that a tongue behind the teeth makes, yet far less than [s] has."""
+    theta = gaussian_filter1d(np.repeat(clip.labels["phone"] == PHONES.index("TH"), HOP).astype(np.float32), 40)
+    hiss = lfilter(*butter(2, [rng.uniform(2500, 5000), rng.uniform(5500, 7900)], "band", fs=RATE), clip.samples)
+    return Clip((clip.samples + rng.uniform(0, 4) * theta * hiss).astype(np.float32), clip.labels)
 
 
 def with_foreign_vowels(rng: Generator, clip: Clip) -> Clip:

@@ -15,7 +15,30 @@ from rtinv_trainer.postures.targets import VOWEL_FORMANTS
 
 _EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
 _SHORTEST_HELD_FRAMES = 8
+_INTRODUCTION_FRAMES = 120  # of the user, before a quieter voice can be known for another's
 _VOWELS = [*VOWEL_FORMANTS, *"iauyøœ"]  # the corners, and those that English cannot teach, come twice as often
+
+
+class _User:
+    """A real or synthetic speaker, who reads or drills."""
+
+    def __init__(self, rng: Generator, speaker: Speaker, level_db: float) -> None:
+        self._speaker, self._level_db = speaker, level_db
+        self._voice = Voice(rng) if rng.random() < 0.13 else None
+        self._speed = rng.integers(35, 44 if speaker.child else 48) / 40 if rng.random() < 0.7 else 1.0
+        self.drilling = self._voice is not None or rng.random() < 0.2
+
+    def utterance(self, rng: Generator) -> Clip:
+        return _at_level(self._said(rng), rng.normal(self._level_db, 2))
+
+    def _said(self, rng: Generator) -> Clip:
+        take, voice, child = pick(rng, self._speaker.takes), self._voice, self._speaker.child
+        if voice:
+            return _vowels(rng, voice) if child or rng.random() < 0.4 else _word_around(rng, take, voice)
+        say: Callable[[Generator, Take], Clip] = _sentence
+        if self.drilling:
+            say = _word if child or rng.random() < 0.5 else _held_sound
+        return say(rng, take).sped_up(self._speed)
 
 
 class Scenes:
@@ -25,28 +48,19 @@ class Scenes:
         self._shares = minutes / minutes.sum()
 
     def draw(self, rng: Generator, frames: int) -> Clip:
-        """One user in one place."""
-        user = self._speaker(rng)
-        voice = Voice(rng) if rng.random() < 0.11 else None
-        drilling = voice is not None or rng.random() < 0.2
-        overheard = rng.random() < (0.6 if frames > 1000 else 0.2)
-        speed = rng.integers(35, 44 if user.child else 48) / 40 if rng.random() < 0.7 else 1.0
-
-        def utterance() -> Clip:
-            take = pick(rng, user.takes)
-            if voice:
-                return _vowels(rng, voice) if user.child or rng.random() < 0.4 else _word_around(rng, take, voice)
-            say: Callable[[Generator, Take], Clip] = _sentence
-            if drilling:
-                say = _word if user.child or rng.random() < 0.5 else _held_sound
-            return say(rng, take).sped_up(speed)
-
+        """One place, with one user or a few who take turns."""
+        user, spoken_frames = _User(rng, self._speaker(rng), 0.0), 0
+        overheard, shared = rng.random(2) < ([0.6, 0.3] if frames > 1000 else [0.2, 0.1])
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
         clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.33, 0.22, 0.15]) * rng.random()))]
         while sum(map(len, clips)) < frames:
-            clips += [_at_level(utterance(), rng.normal(0, 2)), _pause(rng, drilling)]
-            if overheard and rng.random() < 0.5:
+            utterance = user.utterance(rng)
+            spoken_frames += len(utterance)
+            clips += [utterance, _pause(rng, user.drilling)]
+            if overheard and spoken_frames > _INTRODUCTION_FRAMES and rng.random() < 0.5:
                 clips += [self._other_talker(rng), _pause(rng, False)]
+            elif shared and not overheard and rng.random() < 0.5:
+                user = _User(rng, self._speaker(rng), rng.uniform(-6, 3))
         scene = Clip.join(clips).cut(0, frames)
         _ease_to_rest(scene.labels)
         return Clip(self._conditions.degrade(rng, scene.samples), scene.labels)
@@ -89,9 +103,10 @@ def _word(rng: Generator, take: Take) -> Clip:
     words = take.words or take.phones
     # Long words are said clearly. [θ] is rare, and hard to tell from [s] with no voice before it to compare with.
     thetas = {phone.start for phone in take.phones if phone.label == "TH"}
-    appeal = np.array([min(word.stop - word.start, 50) ** 2 * (30 if word.start in thetas else 1) for word in words])
+    appeal = np.array([min(word.stop - word.start, 50) ** 2 * (60 if word.start in thetas else 1) for word in words])
     start, stop, _ = words[rng.choice(len(words), p=appeal / appeal.sum())]
-    return _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.3).faded(120, 400)
+    word = _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.35).faded(120, 400)
+    return edits.with_sharper_thetas(rng, word) if start in thetas else word
 
 
 def _held_sound(rng: Generator, take: Take) -> Clip:
@@ -137,7 +152,7 @@ def _word_around(rng: Generator, take: Take, voice: Voice) -> Clip:
 
 def _duration(rng: Generator, longest: int) -> int:
     """Mostly short, since a second's worth of one sound teaches no more than its start."""
-    return int(rng.uniform(20, longest if rng.random() < 0.13 else 120))
+    return int(rng.uniform(20, longest if rng.random() < 0.2 else 120))
 
 
 def _ease_to_rest(labels: np.ndarray) -> None:

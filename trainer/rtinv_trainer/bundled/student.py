@@ -22,8 +22,8 @@ _SCENE_FRAMES, _SHORT_SCENE_FRAMES = 2048, 512
 _SHORT_SHARE = 0.8  # the first seconds of a voice are the hardest, and often all that a learner says
 _STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
 _SCENES_UNDER_WAY = 320
-_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 1.5, 0.4, 0.6])
-_DRIFT_FRAMES = 32
+_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 2, 0.4, 0.6])
+_SETTLING_FRAMES = 40  # into a held sound, after which it should look as it has
 _MISSED_SPEECH_WEIGHT = torch.tensor(0.75)  # against that of noise taken for speech
 
 
@@ -32,6 +32,7 @@ class _Playing:
     features: np.ndarray
     labels: np.ndarray
     state: Tensor  # (4, width): both forward layers' output and cell
+    shown: np.ndarray  # the network's code, up to `position`
     position: int = 0
 
 
@@ -57,8 +58,10 @@ class Lessons:
         outputs = self._network(torch.from_numpy(features), chunking, carry=((h1, c1), (h2, c2)))
         states = torch.cat([state for cells in outputs.carry if cells for state in cells]).detach()
         for index, scene in enumerate(batch):
+            scene.shown[scene.position :][:frames] = outputs.code[index].detach()
             scene.state, scene.position = states[:, index], scene.position + frames
-        return losses(outputs, labels, self._phone_weights)
+        settled = [settled_codes(scene.labels, scene.shown)[: scene.position][-frames:] for scene in batch]
+        return losses(outputs, labels, np.stack(settled), self._phone_weights)
 
     def _choose(self, count: int, frames: int) -> list[_Playing]:
         ended = [scene for scene in self._playing if scene.position == len(scene.labels)]
@@ -74,14 +77,26 @@ class Lessons:
         scene = self._scenes.draw(
             self._rng, _SHORT_SCENE_FRAMES if self._rng.random() < _SHORT_SHARE else _SCENE_FRAMES
         )
-        return _Playing(_features(self._front, scene), scene.labels, state)
+        return _Playing(_features(self._front, scene), scene.labels, state, np.zeros_like(scene.labels["posture"]))
 
 
 def _features(front: FrontEnd, scene: Clip) -> np.ndarray:
     return features_of(front, resampled(scene.samples, RATE))[: len(scene)]
 
 
-def losses(outputs: Outputs, labels: np.ndarray, phone_weights: Tensor) -> Losses:
+def settled_codes(labels: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """Once a sound has been held for a moment, the mean of what was `shown` in that moment; elsewhere NaN.
+
+    Left to its labels, a network goes on refining its guess for as long as the sound lasts, and the tongue drifts.
+    """
+    settled = np.full_like(shown, np.nan)
+    still = (labels["held"][1:] > 0) & ~np.diff(labels["posture"], axis=0).any(1)
+    for start, stop in np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2):
+        settled[start + _SETTLING_FRAMES : stop + 1] = shown[start:][:_SETTLING_FRAMES].mean(0)
+    return settled
+
+
+def losses(outputs: Outputs, labels: np.ndarray, settled: np.ndarray, phone_weights: Tensor) -> Losses:
     assert outputs.speech is not None and outputs.phone is not None  # the recipe has both heads
     posture, phone, speech, held = (
         torch.tensor(labels[name].copy()) for name in ("posture", "phone", "speech", "held")
@@ -91,14 +106,12 @@ def losses(outputs: Outputs, labels: np.ndarray, phone_weights: Tensor) -> Losse
     def mean(squares: Tensor, frame_weights: Tensor) -> Tensor:
         return (squares * _POSTURE_WEIGHTS * frame_weights[..., None]).mean()
 
-    def change(lag: int) -> Tensor:
-        return (error[:, lag:] - error[:, :-lag]).square()
-
-    still = held[:, 1:] * held[:, :-1]
+    has_settled, still = torch.tensor(~np.isnan(settled[..., 0])), held[:, 1:] * held[:, :-1]
+    drift = outputs.code - torch.tensor(np.nan_to_num(settled))
     return {
-        "posture": 3.5 * mean(error.square(), 0.4 + 0.6 * speech),
-        "jitter": mean(change(1), 6 + 150 * still),
-        "drift": 30 * mean(change(_DRIFT_FRAMES), held[:, _DRIFT_FRAMES:] * held[:, :-_DRIFT_FRAMES]),
+        "posture": 3.5 * mean(error.square(), 0.4 + 0.6 * speech - 0.8 * has_settled),
+        "jitter": mean(error.diff(dim=1).square(), 6 + 150 * still),
+        "drift": 12 * mean(drift.square(), has_settled),
         "speech": functional.binary_cross_entropy_with_logits(outputs.speech, speech, pos_weight=_MISSED_SPEECH_WEIGHT),
         "phone": 0.2 * functional.cross_entropy(outputs.phone.flatten(0, 1), phone.flatten(), phone_weights),
     }
@@ -116,4 +129,5 @@ class Examination:
     def score(self, network: Network) -> dict[str, float]:
         outputs = network.eval()(self._features, Chunking(1, 2))
         network.train()
-        return {name: loss.item() for name, loss in losses(outputs, self._labels, self._phone_weights).items()}
+        settled = np.stack(list(map(settled_codes, self._labels, outputs.code.numpy())))
+        return {name: loss.item() for name, loss in losses(outputs, self._labels, settled, self._phone_weights).items()}

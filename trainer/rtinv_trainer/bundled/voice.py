@@ -41,6 +41,7 @@ class Voice:
         self._scale = rng.normal(*[(1.0, 0.04), (1.16, 0.04), (1.32, 0.06)][rng.choice(3, p=[0.43, 0.4, 0.17])])
         self._pitch_hz = np.interp(self._scale, [1.0, 1.16, 1.32], [112, 200, 265]) * rng.lognormal(0, 0.15)
         self._higher = _HIGHER_FORMANTS * rng.lognormal(0, 0.04, len(_HIGHER_FORMANTS))
+        self._in_parallel = rng.random() < 0.4
 
     def say(self, vowels: str, frames: int) -> Clip:
         """Hold one vowel, or glide through several."""
@@ -58,7 +59,8 @@ class Voice:
         lower = blend @ [VOWEL_FORMANTS[vowel] * rng.lognormal(0, [0.06, 0.035, 0.035]) for vowel in vowels]
         higher = np.broadcast_to(self._higher, (frames, len(self._higher)))
         formants = self._scale * np.hstack([lower, higher])
-        samples = _resonate(self._source(frames), *self._tract(formants))
+        filtered = self._side_by_side if self._in_parallel else _resonate
+        samples = filtered(self._source(frames), *self._tract(formants))
         return Clip(_levelled(samples), labels).faded(rng.uniform(40, 900), rng.uniform(100, 1600))
 
     def _source(self, frames: int) -> np.ndarray:
@@ -68,9 +70,19 @@ class Voice:
         voiced = lfilter([1], np.poly([rng.uniform(0.8, 0.98), rng.uniform(-0.2, 0.7)]), pulses)
         return voiced / voiced.std() + 10 ** rng.uniform(-3.5, -1.3) * rng.standard_normal(len(voiced))
 
+    def _side_by_side(self, source: np.ndarray, formants: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
+        """Each formant at a strength of its own, so that only where they lie tells the vowel."""
+        rng, source = self._rng, np.diff(source, prepend=0)
+        steepness, fall_db, samples = rng.integers(1, 4), rng.uniform(3, 9), np.zeros_like(source)
+        for formant in range(len(bandwidths)):
+            repeated = [formant] * steepness
+            peak = _resonate(source, np.ascontiguousarray(formants[:, repeated]), steepness * bandwidths[repeated])
+            samples += (-1) ** formant * 10 ** (rng.normal(-fall_db * formant, 3) / 20) * peak / peak.std()
+        return samples
+
     def _tract(self, formants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Formants and bandwidths. Fewer than fill the band make a duller voice."""
-        count = np.count_nonzero(formants[0] < self._rng.choice([5000, 6500, 7800, 7800]))
+        count = np.count_nonzero(formants[0] < self._rng.choice([4200, 5000, 6500, 7800, 7800]))
         widths = (
             _BANDWIDTHS * self._scale * self._rng.lognormal(0, 0.25) * self._rng.lognormal(0, 0.25, len(_BANDWIDTHS))
         )
