@@ -1,10 +1,14 @@
 """What every stored file has in common: a kind, a format version, and no half-written state."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from rtinv.errors import RtinvError
 
@@ -12,6 +16,9 @@ if TYPE_CHECKING:
     import h5py
 
 FORMAT_VERSIONS = {"model": 1, "recording": 1, "corpus": 1, "basis": 1, "rendering": 1}
+_HDF5_FAULTS = (OSError, RuntimeError, LookupError, TypeError, ValueError, OverflowError)  # h5py's, by the damage
+_MOST_COMPRESSION = 1032  # deflate's
+_KEPT_OF_NAME = 40  # characters, so that a temporary name is never too long
 
 
 def stamp(kind: str) -> dict[str, str]:
@@ -21,23 +28,39 @@ def stamp(kind: str) -> dict[str, str]:
 
 def check_stamp(path: Path, kind: str, metadata: dict[str, object]) -> None:
     found, version = str(metadata.get("kind")), str(metadata.get("version"))
+    if found not in FORMAT_VERSIONS:
+        raise RtinvError(f"{path} is not an rtinv file" + f"; a {kind} is needed" * (kind in FORMAT_VERSIONS))
     if found != kind:
-        actual = f"an rtinv {found}" if found in FORMAT_VERSIONS else "not an rtinv file"
-        raise RtinvError(f"{path} is {actual}; a {kind} is needed")
+        raise RtinvError(f"{path} is an rtinv {found}; a {kind} is needed")
     if version not in map(str, range(1, FORMAT_VERSIONS[kind] + 1)):
         raise RtinvError(f"{path} is a {kind} of format version {version}, which is too new; upgrade rtinv")
 
 
-def require_file(path: Path) -> None:
+def require_file(path: Path, most_bytes: int | None = None) -> None:
     if not path.exists():
         raise RtinvError(f"{path}: no such file")
     if path.is_dir():
         raise RtinvError(f"{path} is a folder; a file is needed")
+    if not os.access(path, os.R_OK):
+        raise RtinvError(f"{path}: no permission to read it")
+    if most_bytes and path.stat().st_size > most_bytes:
+        raise RtinvError(f"{path} is larger than the {most_bytes / 2**20:.4g} MB that such a file may have")
+
+
+def files_below(folder: Path) -> list[Path]:
+    """In order of name, but for what is hidden, such as macOS's `._take.wav` and all in `.Trash`."""
+    depth = len(folder.parts)
+    visible = (path for path in folder.rglob("*") if not any(name.startswith(".") for name in path.parts[depth:]))
+    return sorted(filter(Path.is_file, visible), key=Path.as_posix)
 
 
 def require_new(path: Path, *, overwrite: bool = False) -> None:
-    if path.exists() and not overwrite:
+    """That a result can take this name. A command asks before it works, so that no work is lost."""
+    if os.path.lexists(path) and not overwrite:
         raise RtinvError(f"{path} exists already; choose another name, or remove it")
+    home = next(folder for folder in path.absolute().parents if folder.exists())
+    if not home.is_dir() or not os.access(home, os.W_OK):
+        raise RtinvError(f"cannot write {path}: {home} is {'read-only' if home.is_dir() else 'not a folder'}")
 
 
 @contextmanager
@@ -45,7 +68,7 @@ def written_atomically(path: Path, *, overwrite: bool = False) -> Iterator[Path]
     """Yield a temporary name beside `path`, which takes that name only if the block succeeds."""
     require_new(path, overwrite=overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")  # writers may go by the suffix
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name[-_KEPT_OF_NAME:]}")  # with its suffix
     try:
         yield temporary
         require_new(path, overwrite=overwrite)
@@ -55,7 +78,7 @@ def written_atomically(path: Path, *, overwrite: bool = False) -> Iterator[Path]
 
 
 def open_hdf5(path: Path, kind: str | None = None) -> "h5py.File":
-    """Open a stored HDF5 file to read, and check that it is of this kind, if one is given."""
+    """Open a stored HDF5 file to read: of this kind, or else of any. It holds only arrays of its own, of real sizes."""
     import h5py
 
     require_file(path)
@@ -63,9 +86,45 @@ def open_hdf5(path: Path, kind: str | None = None) -> "h5py.File":
         try:
             file = on_failure.enter_context(h5py.File(path, "r"))
             attributes = dict(file.attrs)
-        except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:  # h5py raises each, by the damage
+        except BlockingIOError as error:
+            raise RtinvError(f"{path} is locked by a program that has it open for writing") from error
+        except _HDF5_FAULTS as error:
             raise RtinvError(f"{path} is not an rtinv {kind or 'file'}, or is cut short") from error
-        if kind:
-            check_stamp(path, kind, attributes)
+        kind = kind or str(attributes.get("kind"))
+        check_stamp(path, kind, attributes)
+        with naming_damage(path, kind):
+            _check_arrays(file, _MOST_COMPRESSION * path.stat().st_size)
         on_failure.pop_all()
     return file
+
+
+def _check_arrays(file: "h5py.File", most_bytes: int) -> None:
+    import h5py
+
+    for name in file:
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink):  # asked first, since opening follows a link
+            raise RtinvError(f"its {name} is a link")
+        if isinstance(array := file[name], h5py.Dataset):
+            if array.external or array.is_virtual:
+                raise RtinvError(f"its {name} is kept in another file")
+            if array.dtype.itemsize * max(prod(array.shape or ()), prod(array.chunks or ())) > most_bytes:
+                raise RtinvError(f"its {name} claims to be {array.shape}, which is more than the file can hold")
+
+
+def array_in(file: "h5py.File", name: str, dtype: type) -> "h5py.Dataset":
+    """An array that is not read yet, whose values all fit this type."""
+    import h5py
+
+    array = file.get(name)
+    if not isinstance(array, h5py.Dataset) or not array.shape or not np.can_cast(array.dtype, dtype):
+        raise RtinvError(f"it lacks the {np.dtype(dtype)} array {name}")
+    return array
+
+
+@contextmanager
+def naming_damage(path: Path, kind: str) -> Iterator[None]:
+    """For a block that reads an open HDF5 file: any fault, an `RtinvError` too, gets the file's name."""
+    try:
+        yield
+    except _HDF5_FAULTS as error:
+        raise RtinvError(f"{path} is a damaged {kind}: {error}") from error

@@ -23,7 +23,9 @@ NETWORK = "network."  # the prefix of the network's tensors
 _LARGEST_VALUE = 1e6  # far above any trained weight, and far enough below float32's limit
 _Points = Annotated[int, Meta(ge=1, le=1000)]
 # A part's name is also a dataset of a recording, and a column of its CSV.
-_PartName = Annotated[str, Meta(pattern=r"^[^\W\d]\w{0,63}$")]
+_PartName = Annotated[str, Meta(pattern=r"^[^\W\d]\w{0,63}\Z")]
+_Label = Annotated[str, Meta(max_length=256)]
+_Mm = Annotated[float, Meta(gt=-_LARGEST_VALUE, lt=_LARGEST_VALUE)]
 _RESERVED_NAMES = {"audio", "captured", "level", "phone", "seq", "speech", "time", "weights"}
 
 
@@ -36,9 +38,9 @@ class Description(Struct, frozen=True):
     cepstra: Annotated[int, Meta(ge=1, le=BANDS)] = CEPSTRA
     relative_level: bool = False
     walls: bool = False  # whether contours are confined; the first part is then the tongue
-    phones: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()
+    phones: Annotated[tuple[_Label, ...], Meta(max_length=1000)] = ()
     lookahead_ms: Annotated[int, Meta(ge=0, le=LONGEST_LOOKAHEAD_MS, multiple_of=HOP_MS)] = 20
-    anatomy: dict[str, list[tuple[float, float]]] = {}  # fixed outlines, in mm
+    anatomy: dict[str, list[tuple[_Mm, _Mm]]] = {}  # fixed outlines, in mm
     landmarks: dict[str, int] = {}  # indices of tongue points: tip, blade, dorsum, root
     shapes: tuple[str, ...] = ()  # the sounds whose mean contours the file holds
     recipe: dict[str, Any] = {}
@@ -67,36 +69,43 @@ class Description(Struct, frozen=True):
         return tensors
 
 
-def checked(description: Description, tensors: dict[str, np.ndarray]) -> tuple[Description, dict[str, np.ndarray]]:
-    """The description within its limits and its tensors as read-only float32, or an error that names the misfit."""
+def within_limits(description: Description) -> Description:
+    """The description as a file would give it back, or an error that names the misfit."""
     description = _decoded(msgspec.json.encode(description))
+    if "tongue" not in description.parts:
+        raise RtinvError("it has no tongue")
     if reserved := _RESERVED_NAMES & description.parts.keys():
         raise RtinvError(f"a part may not be named {min(reserved)}")
-    if any(not 0 <= index < description.parts.get("tongue", 0) for index in description.landmarks.values()):
+    if any(not 0 <= index < description.parts["tongue"] for index in description.landmarks.values()):
         raise RtinvError("a landmark is not a point of the tongue")
-    result = {}
+    return description
+
+
+def checked(description: Description, tensors: dict[str, np.ndarray]) -> tuple[Description, dict[str, np.ndarray]]:
+    """The description within its limits, and the tensors that it names as read-only float32."""
+    description, result = within_limits(description), {}
     for name, shape in description.tensors().items():
         if name not in tensors:
             raise RtinvError(f"the tensor {name} is missing")
         if tensors[name].shape != shape:
             raise RtinvError(f"the tensor {name} is {tensors[name].shape}, but the description needs {shape}")
-        if not np.abs(tensors[name]).max() < _LARGEST_VALUE:
+        if tensors[name].dtype.kind not in "fi" or not np.abs(tensors[name]).max() < np.float64(_LARGEST_VALUE):
             raise RtinvError(f"the tensor {name} holds NaN or absurdly large values")
         result[name] = np.array(tensors[name], np.float32, order="C")
         result[name].flags.writeable = False
+    if result["feature_sd"].min() < 1 / _LARGEST_VALUE:
+        raise RtinvError("its features need SDs above zero")
     return description, result
 
 
 def read_model(path: Path) -> tuple[Description, dict[str, np.ndarray]]:
-    require_file(path)
-    if path.stat().st_size > LARGEST_MODEL_BYTES:
-        raise RtinvError(f"{path} is larger than the {LARGEST_MODEL_BYTES >> 20} MB that a model may have")
+    require_file(path, LARGEST_MODEL_BYTES)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             check_stamp(path, "model", metadata)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (safetensors.SafetensorError, TypeError) as error:
+    except (safetensors.SafetensorError, TypeError, AttributeError) as error:
         raise RtinvError(f"{path} is not an rtinv model, or is cut short ({error})") from error
     try:
         return _decoded(metadata.get("description", "")), tensors

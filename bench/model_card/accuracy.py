@@ -12,6 +12,7 @@ from bench.model_card.material import Material, millimetres
 from bench.report import Row
 from rtinv.audio.decode import read_audio
 from rtinv.frames import Frames
+from rtinv.geometry import arc_lengths
 from rtinv.units import HOP, RATE
 from rtinv_trainer.conditions import excerpt, in_room, pick
 
@@ -47,16 +48,12 @@ def agreement(takes: list[Measured], invert: Callable[[np.ndarray], Frames]) -> 
     sensors = np.ma.masked_invalid(np.concatenate([take.sensors for take in takes]))
     tongues = np.concatenate([invert(take.samples).tongue[take.speaking] for take in takes])
     tip = tongues[..., 0].mean(0).argmax()
-    along_tongue = _distances_along(tongues.mean(0))
-    places = along_tongue[tip] - _FIRST_SENSOR_MM - _distances_along(sensors.mean(0))
+    along_tongue = arc_lengths(tongues.mean(0))
+    places = along_tongue[tip] - _FIRST_SENSOR_MM - arc_lengths(sensors.mean(0))
     shown = tongues[:, [np.abs(along_tongue - place).argmin() for place in places]]
     shown = np.ma.array(shown, mask=sensors.mask)
     covariance = ((shown - shown.mean(0)) * (sensors - sensors.mean(0))).mean(0)
     return (covariance / shown.std(0) / sensors.std(0)).mean(), (shown.std(0) / sensors.std(0)).mean()
-
-
-def _distances_along(points: np.ndarray) -> np.ndarray:
-    return np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
 
 
 def rows(material: Material) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Reads the sound of any audio or video file."""
 
+import logging
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,8 @@ from rtinv.audio.resample import checked_rate, resampled
 from rtinv.errors import RtinvError
 from rtinv.files import require_file
 
+log = logging.getLogger(__name__)
+
 
 class AudioFile:
     """An open file's first audio track, or one `channel` of it, from 1. Any fault raises `RtinvError`."""
@@ -24,7 +27,7 @@ class AudioFile:
             # By absolute path, so that FFmpeg takes no name for a URL.
             self._container = av.open(str(path.absolute()), metadata_errors="replace")
         except av.FFmpegError as error:
-            cause = "is empty" if path.is_file() and not path.stat().st_size else f"is not audio: {error.strerror}"
+            cause = "is empty" if path.is_file() and not path.stat().st_size else "is not audio, or is cut short"
             raise RtinvError(f"{path} {cause}") from error
         try:
             self._frames = self._decoded()
@@ -37,10 +40,22 @@ class AudioFile:
             raise
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
+        """Like a player, it goes on past what it cannot decode: MP3s are often padded, tagged or joined."""
         if not self._container.streams.audio:
             raise RtinvError(f"{self.path} has no audio track")
+        if not self._container.streams.audio[0].codec_context:
+            raise RtinvError(f"{self.path} has sound in an unknown encoding; convert it to WAV or FLAC")
+        heard_s, whole = 0.0, True
         try:
-            yield from self._container.decode(audio=0)
+            for packet in self._container.demux(audio=0):
+                try:
+                    for frame in packet.decode():
+                        heard_s += frame.samples / max(frame.sample_rate, 1)
+                        yield frame
+                except av.InvalidDataError:
+                    if whole and heard_s:
+                        log.warning("%s is damaged or cut short at %.2f s; that part is left out", self.path, heard_s)
+                        whole = False
         except av.FFmpegError as error:
             raise RtinvError(f"{self.path} is damaged or cut short: {error.strerror}") from error
 
@@ -77,4 +92,4 @@ class AudioFile:
 def read_audio(path: Path, channel: int | None = None) -> np.ndarray:
     """A whole file as mono 16 kHz float32, exactly as a stream's front end hears it."""
     with AudioFile(path, channel) as file:
-        return resampled(Mixer(file.rate).mono(np.concatenate(list(file.blocks(file.rate)))), file.rate)
+        return resampled(np.concatenate(list(map(Mixer(file.rate).mono, file.blocks(file.rate)))), file.rate)

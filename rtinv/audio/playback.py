@@ -7,7 +7,7 @@ from threading import Event
 
 import numpy as np
 
-from rtinv.audio.source import BLOCK_MS, Block, Sound, block_samples
+from rtinv.audio.source import BLOCK_MS, Block, DevicePart, Sound, block_samples
 from rtinv.clock import now
 
 _BLOCKS_A_READ = 16
@@ -17,6 +17,7 @@ class Playback:
     """Plays an audio or video file, or an rtinv recording; with `repeat`, again and again."""
 
     lead_in_s = 0.5
+    device_part = DevicePart.NONE
 
     def __init__(
         self, path: Path, *, block_ms: float = BLOCK_MS, channel: int | None = None, repeat: bool = False
@@ -29,7 +30,7 @@ class Playback:
     def _open(self) -> Sound:
         # Each library is slow to import, and a file needs one of them.
         if self._path.suffix.lower() in (".h5", ".hdf5"):
-            from rtinv.outputs.hdf5 import RecordedAudio
+            from rtinv.audio.recorded import RecordedAudio
 
             return RecordedAudio(self._path, self._channel)
         from rtinv.audio.decode import AudioFile

@@ -14,6 +14,7 @@ from rtinv.model import Model
 MOST_VOLUMES, MOST_VOXELS = 256, 1 << 30  # voxels of all volumes together
 TO_RAS = np.eye(4)[[2, 0, 1, 3]]  # from (forward, up, right) to NIfTI's (right, anterior, superior)
 _BRIGHTEST = 255
+_FURTHEST_MM, _LARGEST_STEP = 1e6, 1e30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,8 +42,10 @@ class Basis:
             raise RtinvError("its volumes must be 8-bit, with the axes (volumes, x, y, z)")
         if count > MOST_VOLUMES or self.levels.size > MOST_VOXELS:
             raise RtinvError(f"it may hold {MOST_VOLUMES} volumes and {MOST_VOXELS:,} voxels at most")
-        if self.affine.shape != (4, 4) or not all(0 < size < np.inf for size in (self.step, *self.voxel_mm)):
-            raise RtinvError("its voxel size and intensity step must be positive")
+        if self.affine.shape != (4, 4) or not (np.abs(self.affine) < _FURTHEST_MM).all() or min(self.voxel_mm) < 1e-6:
+            raise RtinvError("its voxels must have a place and a size")
+        if not 0 < self.step < _LARGEST_STEP:
+            raise RtinvError("its intensity step must be positive, and within the range of float32")
         if len(self.levels) != count or (self.drive and len(self.drive.gram) != count):
             raise RtinvError("its parts disagree on the number of volumes")
         images = self.key_images

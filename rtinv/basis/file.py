@@ -12,7 +12,7 @@ import numpy as np
 from rtinv.basis.basis import MOST_VOXELS, Basis
 from rtinv.basis.drive import Drive
 from rtinv.errors import RtinvError
-from rtinv.files import open_hdf5, stamp, written_atomically
+from rtinv.files import array_in, naming_damage, open_hdf5, stamp, written_atomically
 
 _DRIVE_ARRAYS = ("centre", "anchors", "slopes", "intercepts", "gram")
 _Parts = Annotated[dict[str, Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(min_length=1)]
@@ -32,11 +32,8 @@ def save_basis(basis: Basis, path: str | PathLike[str], *, overwrite: bool = Fal
 
 def load_basis(path: str | PathLike[str]) -> Basis:
     """Load what `rtinv synth fit` wrote. A file that is not a sound basis raises `RtinvError`."""
-    with open_hdf5(Path(path), "basis") as file:
-        try:
-            return _read(file)
-        except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
-            raise RtinvError(f"{path} is a damaged basis: {error}") from error
+    with open_hdf5(Path(path), "basis") as file, naming_damage(Path(path), "basis"):
+        return _read(file)
 
 
 def _read(file: h5py.File) -> Basis:
@@ -56,11 +53,7 @@ def _read(file: h5py.File) -> Basis:
 
 
 def _array(file: h5py.File, name: str, dtype: type) -> np.ndarray:
-    dataset = file.get(name)
-    if not isinstance(dataset, h5py.Dataset) or not dataset.shape or not np.can_cast(dataset.dtype, dtype):
-        raise RtinvError(f"it lacks the {np.dtype(dtype)} array {name}")
-    if dataset.external or dataset.is_virtual or dataset.file != file:
-        raise RtinvError(f"its array {name} is kept in another file")
+    dataset = array_in(file, name, dtype)
     if dataset.size * np.dtype(dtype).itemsize > MOST_VOXELS:
         raise RtinvError(f"its array {name} is larger than the limit of {MOST_VOXELS >> 20} MB")
     return dataset.astype(dtype)[()]

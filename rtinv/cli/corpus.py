@@ -73,7 +73,7 @@ def _settings(arguments: Namespace) -> Settings:
 
 def run(arguments: Namespace) -> None:
     output = arguments.output
-    preview = output.with_name(f"{output.name}.png")
+    preview = Path(f"{output}.png")
     for path in (output, preview):
         require_new(path)
     findings = import_corpus(arguments.folder, output, _settings(arguments))

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
-from rtinv.files import FORMAT_VERSIONS, check_stamp, open_hdf5
+from rtinv.files import naming_damage, open_hdf5
 from rtinv.model import load
-from rtinv.outputs.hdf5 import describe
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,17 +16,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.file and h5py.is_hdf5(arguments.file):
-        with open_hdf5(arguments.file) as file:
-            info = describe(file)
-        check_stamp(arguments.file, info["kind"] if info.get("kind") in FORMAT_VERSIONS else "recording", info)
-    else:
-        info = load(arguments.file).info()
+    path = arguments.file
+    info = _of_hdf5(path) if path and h5py.is_hdf5(path) else load(path).info()
     if arguments.json:
-        print(json.dumps(info))
+        print(json.dumps(info, default=str))
         return
     for name, value in info.items():
         print(f"{name:15} {_plain(list(value) if name == 'anatomy' else value)}")
+
+
+def _of_hdf5(path: Path) -> dict[str, Any]:
+    """Its attributes, and the shapes of its arrays."""
+    with open_hdf5(path) as file, naming_damage(path, file.attrs["kind"]):
+        attributes = {str(name): np.asarray(value).tolist() for name, value in file.attrs.items()}
+        shapes = {str(name): item.shape for name, item in file.items() if isinstance(item, h5py.Dataset)}
+    return attributes | {"datasets": shapes}
 
 
 def _plain(value: Any) -> str:

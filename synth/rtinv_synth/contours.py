@@ -10,9 +10,11 @@ import numpy as np
 import scipy.io
 from scipy.interpolate import interp1d
 
+from rtinv.arrays import load_arrays
 from rtinv.errors import RtinvError
 from rtinv.files import open_hdf5
 from rtinv.frames import Frames, Layout
+from rtinv.geometry import evenly_spaced
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.footage import Footage
@@ -30,7 +32,7 @@ _TIMIT_PIXEL_MM, _TIMIT_POINTS = 2.9, 100
 def read_contours(path: Path, count: int, of: str) -> Contours:
     """A file that holds one set of contours for each of `count` images."""
     with reading(path, _KIND):
-        parts = _annotation(path) if path.suffix.lower() == ".mat" else _arrays(path)
+        parts = _annotation(path) if path.suffix.lower() == ".mat" else load_arrays(path)
     for name, points in parts.items():
         if points.ndim != 3 or points.shape[::2] != (count, 2) or not 0 < points.shape[1] <= _MOST_POINTS:
             raise RtinvError(f"{path} has a {name} of shape {points.shape}, but {of} needs ({count}, points, 2)")
@@ -57,13 +59,6 @@ def heard_contours(footage: Footage, model: Model) -> Contours:
 def complete(parts: Contours) -> np.ndarray:
     """(n,) whether an image has all its contours."""
     return np.all([np.isfinite(points).all(axis=(1, 2)) for points in parts.values()], axis=0)
-
-
-def evenly_spaced(contour: np.ndarray, points: int) -> np.ndarray:
-    if len(contour) < 2:
-        return np.full((points, 2), contour if contour.size else np.nan)
-    lengths = np.concatenate([[0], np.hypot(*np.diff(contour, axis=0).T).cumsum()])
-    return np.transpose([np.interp(np.linspace(0, lengths[-1], points), lengths, axis) for axis in contour.T])
 
 
 def _end_to_end(runs: Sequence[Contours]) -> Contours:
@@ -103,14 +98,6 @@ def _at(times: np.ndarray, parts: Contours) -> Contours:
         name: interp1d(np.arange(len(points)) / FRAME_RATE, points, axis=0, bounds_error=False)(times)
         for name, points in parts.items()
     }
-
-
-def _arrays(path: Path) -> Contours:
-    loaded = np.load(path, mmap_mode="r")
-    if isinstance(loaded, np.ndarray):
-        return {"tongue": np.array(loaded, float)}
-    with loaded:
-        return {name: np.array(points, float) for name, points in loaded.items()}
 
 
 def _annotation(path: Path) -> Contours:

@@ -9,8 +9,9 @@ import av
 import numpy as np
 
 from rtinv.errors import RtinvError
+from rtinv.files import files_below
 from rtinv_synth import dicom
-from rtinv_synth.reading import files_in, is_nifti, magnitudes, open_nifti, reading
+from rtinv_synth.reading import is_nifti, magnitudes, open_nifti, reading
 
 SHORTEST_SIDE, LONGEST_SIDE = 16, 2048  # pixels
 _BLOCK_FRAMES = 64
@@ -120,7 +121,7 @@ def _nifti(path: Path) -> Movie:
 
 
 def _dicom(path: Path) -> Movie:
-    series = dicom.series_in(files_in(path) if path.is_dir() else [path])
+    series = dicom.series_in(files_below(path) if path.is_dir() else [path])
     if len(series) != 1:
         raise RtinvError(f"{path} holds {len(series)} DICOM series; a movie is one")
     images = series[0]

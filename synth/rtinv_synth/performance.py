@@ -10,12 +10,12 @@ import h5py
 import numpy as np
 
 from rtinv.audio.decode import AudioFile
+from rtinv.audio.recorded import RecordedAudio
 from rtinv.basis import Basis
 from rtinv.basis.drive import Tracker
 from rtinv.errors import RtinvError
 from rtinv.files import open_hdf5
 from rtinv.model import Model
-from rtinv.outputs.hdf5 import RecordedAudio
 from rtinv.units import FRAME_RATE
 from rtinv_synth.conforming import Conformer
 from rtinv_synth.footage import spread_sample
@@ -91,7 +91,7 @@ def of_recording(basis: Basis, model: Model, path: Path) -> Performance:
 
 def _recorded(path: Path, tracker: Tracker, parts: list[str]) -> Iterator[np.ndarray]:
     """A frame stands in for any that were lost before it, so that the rest keep their time."""
-    with h5py.File(path) as file, reading(path, "a whole recording"):
+    with open_hdf5(path, "recording") as file, reading(path, "a whole recording"):
         count, last = min(len(file[name]) for name in ("time", *parts)), file["time"][0] - 1 / FRAME_RATE
         for start in range(0, count, _BLOCK_FRAMES):
             block = slice(start, min(start + _BLOCK_FRAMES, count))

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 from rtinv.errors import RtinvError
-from rtinv_synth.contours import Contours, complete, evenly_spaced
+from rtinv.geometry import evenly_spaced
+from rtinv_synth.contours import Contours, complete
 from rtinv_synth.pairing import centred, spread, tanimoto
 
 _POINTS = 50

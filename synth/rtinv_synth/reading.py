@@ -39,11 +39,6 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise RtinvError(f"{path} is not {kind}, or is cut short ({error})") from error
 
 
-def files_in(folder: Path) -> list[Path]:
-    """The files below a folder, in order of name, but for hidden ones such as macOS's `._a.nii`."""
-    return sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=Path.as_posix)
-
-
 def is_nifti(path: Path) -> bool:
     return path.name.lower().endswith((".nii", ".nii.gz"))
 

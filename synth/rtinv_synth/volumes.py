@@ -14,8 +14,9 @@ from nibabel import orientations
 
 from rtinv.basis.basis import MOST_VOLUMES, MOST_VOXELS, TO_RAS
 from rtinv.errors import RtinvError
+from rtinv.files import files_below
 from rtinv_synth import dicom
-from rtinv_synth.reading import files_in, is_nifti, magnitudes, open_nifti, reading
+from rtinv_synth.reading import is_nifti, magnitudes, open_nifti, reading
 
 FEWEST_VOLUMES = 3
 _KIND = "a volume"
@@ -41,7 +42,7 @@ def read_volumes(folder: Path) -> dict[str, Volume]:
     """All volumes below a folder, in order of name. A DICOM series goes by its own folder, or else its first file."""
     if not folder.is_dir():
         raise RtinvError(f"{folder} is not a folder of volumes")
-    found = sorted(_find(files_in(folder), folder), key=lambda volume: volume.path.as_posix())
+    found = sorted(_find(files_below(folder), folder), key=lambda volume: volume.path.as_posix())
     if not FEWEST_VOLUMES <= len(found) <= MOST_VOLUMES:
         kinds = "NIfTI files, DICOM series or *_recon.mat"
         raise RtinvError(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rtinv import RtinvError
-from rtinv_trainer.corpus.cleaning import cleaned, evenly_spaced
+from rtinv_trainer.corpus.cleaning import cleaned, respaced
 from rtinv_trainer.corpus.file import Corpus
 from rtinv_trainer.corpus.importing import import_corpus
 from rtinv_trainer.corpus.pairing import find_pairs
@@ -65,7 +65,7 @@ def test_contours_end_up_as_50_points_in_mm_root_first_at_100_hz(tmp_path):
     (tmp_path / "take_palate.csv").write_text("x;y\n0;-20\n5;-21,5\n")
     outlines = {"palate": str(tmp_path / "take_palate.csv")}
     _, corpus, take = imported(tmp_path, rate=50, scale=2, x="backward", y="down", outlines=outlines)
-    expected = evenly_spaced(ARCH[None]) + (np.arange(1, 100)[:, None, None] - 1) * [0, 0.05]
+    expected = respaced(ARCH[None]) + (np.arange(1, 100)[:, None, None] - 1) * [0, 0.05]
     np.testing.assert_allclose(take.points[1:], expected, atol=1e-3)
     assert corpus.anatomy == {"palate": [(0, 40), (-10, 43)]}
 

@@ -3,7 +3,7 @@ import pytest
 from roifile import ImagejRoi
 
 from rtinv import RtinvError
-from rtinv_trainer.corpus.cleaning import cleaned, evenly_spaced
+from rtinv_trainer.corpus.cleaning import cleaned, respaced
 from rtinv_trainer.tracks import aaa, images, read_track
 from rtinv_trainer.tracks.outline import read_outline
 from rtinv_trainer.tracks.settings import Settings
@@ -17,7 +17,7 @@ def in_mm(track, part="tongue"):
 
 def assert_is_a_tongue(contour):
     """Life size, and arched."""
-    contour = evenly_spaced(contour[None])[0]
+    contour = respaced(contour[None])[0]
     assert 50 < np.linalg.norm(np.diff(contour, axis=0), axis=1).sum() < 250
     assert contour[10:40, 1].max() > max(contour[0, 1], contour[-1, 1]) + 3
 

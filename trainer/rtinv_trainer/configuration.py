@@ -10,13 +10,14 @@ from rtinv.errors import RtinvError
 from rtinv.files import require_file
 
 Checked = TypeVar("Checked")
+_LARGEST_BYTES = 1 << 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    require_file(path)
+    require_file(path, _LARGEST_BYTES)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise RtinvError(f"{path} is not TOML in UTF-8: {error}") from error
 
 

@@ -3,10 +3,12 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from rtinv.errors import RtinvError
 from rtinv.files import require_file
 
 LARGEST_TABLE_BYTES = 256 << 20
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "*"})
 _PLAIN_SIGNS = str.maketrans(",−", ".-")
 _SAMPLED_LINES = 20
@@ -37,10 +39,11 @@ class Table:
                 return names, Table(self.path, [below for below in self.rows[index:] if below.cells != row.cells])
         raise RtinvError(f"{self.path} has no header with {wanted}")
 
-    def from_numbers(self, column: int = 0) -> "Table":
-        """The rows from the first that has a number in this column, and as many cells as the next."""
+    def from_numbers(self) -> "Table":
+        """The rows from the first that is no title or header: half its cells are numbers, and it is not too short."""
         for index, (row, following) in enumerate(zip(self.rows, self.rows[1:] + self.rows[-1:], strict=True)):
-            if max(column, len(following.cells) // 2) < len(row.cells) and is_number(row.cells[column]):
+            filled = [cell for cell in row.cells if cell]
+            if len(row.cells) > len(following.cells) // 2 and 2 * sum(map(is_number, filled)) >= len(filled):
                 return Table(self.path, self.rows[index:])
         raise RtinvError(f"{self.path} has no rows of numbers")
 
@@ -49,18 +52,19 @@ class Table:
         if not self.rows:
             raise RtinvError(f"{self.path} has no rows of numbers")
         width = len(self.rows[0].cells)
-        for row in self.rows:
-            if len(row.cells) != width or max(columns or [0]) >= width:
-                expected = max(width, max(columns or [0]) + 1)
-                raise RtinvError(f"{self.path}, line {row.line}, has {len(row.cells)} cells instead of {expected}")
         columns = range(width) if columns is None else columns
-        cells = [(row.line, row.cells[column]) for row in self.rows for column in columns]
-        self._check_decimal_marks(cells)
-        return np.array([self._number(*cell) for cell in cells]).reshape(len(self.rows), len(columns))
+        needed = max(width, max(columns) + 1)
+        if odd := next((row for row in self.rows if len(row.cells) != needed), None):
+            raise RtinvError(f"{self.path}, line {odd.line}, has {len(odd.cells)} cells instead of {needed}")
+        self._check_decimal_marks(columns)
+        return np.fromiter(starmap(self._number, self._cells(columns)), float).reshape(len(self.rows), len(columns))
 
-    def _check_decimal_marks(self, cells: list[tuple[int, str]]) -> None:
-        comma = next(((line, cell) for line, cell in cells if "," in cell), None)
-        if comma and any("." in cell for _, cell in cells):
+    def _cells(self, columns: Sequence[int]) -> Iterator[tuple[int, str]]:
+        return ((row.line, row.cells[column]) for row in self.rows for column in columns)
+
+    def _check_decimal_marks(self, columns: Sequence[int]) -> None:
+        comma = next(((line, cell) for line, cell in self._cells(columns) if "," in cell), None)
+        if comma and any("." in cell for _, cell in self._cells(columns)):
             raise RtinvError(f"{self.path}, line {comma[0]}, has {comma[1]!r} among decimal points; use one mark only")
 
     def _number(self, line: int, cell: str) -> float:
@@ -75,16 +79,19 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def folded(name: str) -> str:
+    """A name as it is compared: in any letter case, and with accents as macOS or anyone else stores them."""
+    return normalize("NFC", name).casefold()
+
+
 def plain(name: str) -> str:
     """A name in lower case with underscores, so that `Upper lip X` is `upper_lip_x`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", folded(name)).strip("_")
 
 
 def read_table(path: Path) -> Table:
     """The rows that are not empty, with their cells stripped."""
-    require_file(path)
-    if path.stat().st_size > LARGEST_TABLE_BYTES:
-        raise RtinvError(f"{path} is larger than the {LARGEST_TABLE_BYTES >> 20} MB that a table may have")
+    require_file(path, LARGEST_TABLE_BYTES)
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise RtinvError(f"{path} is not UTF-8 text; if it is UTF-16, save it again as UTF-8")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
+from rtinv.geometry import evenly_spaced
 from rtinv.units import FRAME_RATE
 
 CONTOUR_POINTS = 50
@@ -23,14 +24,10 @@ class Cleaned(NamedTuple):
     outlier: np.ndarray  # masked, for a sample that cannot be right
 
 
-def evenly_spaced(contours: np.ndarray) -> np.ndarray:
-    """(n, any, 2) to (n, CONTOUR_POINTS, 2) by arc length. NaN points are left out; a frame needs two."""
-    spaced = np.full((len(contours), CONTOUR_POINTS, 2), np.nan)
-    for row, contour in zip(spaced, contours, strict=True):
-        if len(points := contour[np.isfinite(contour).all(1)]) > 1:
-            arc = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
-            row[:] = _interpolated(np.linspace(0, arc[-1], CONTOUR_POINTS), arc, points)
-    return spaced
+def respaced(contours: np.ndarray) -> np.ndarray:
+    """(n, any, 2) to (n, CONTOUR_POINTS, 2), evenly spaced. NaN points are left out; a frame needs two."""
+    found = (contour[np.isfinite(contour).all(1)] for contour in contours)
+    return np.array([evenly_spaced(points if len(points) > 1 else points[:0], CONTOUR_POINTS) for points in found])
 
 
 def root_first(contour: np.ndarray) -> np.ndarray:
@@ -59,7 +56,8 @@ def cleaned(times: np.ndarray, points: np.ndarray, frames: int, longest_gap_s: f
     wild = _outliers(points, outlier_mm + _TURN_MM_PER_S * period)
     outlier = ~gap & (wild[before] | wild[after])
 
-    values = _interpolated(clock, times, points.reshape(len(points), -1)).reshape(frames, -1, 2)
+    coordinates = points.reshape(len(points), -1).T
+    values = np.column_stack([np.interp(clock, times, each) for each in coordinates]).reshape(frames, -1, 2)
     values[gap | outlier] = np.nan
     return Cleaned(values, filled & ~gap & ~outlier, gap, outlier)
 
@@ -70,7 +68,3 @@ def _outliers(points: np.ndarray, limit_mm: float) -> np.ndarray:
 
     nearby = median_filter(points, _NEIGHBOURS, mode="mirror", axes=0)
     return (distance(nearby) > limit_mm) | (distance(np.median(points, axis=0)) > max(_FARTHEST_MM, limit_mm))
-
-
-def _interpolated(wanted: np.ndarray, known: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.interp(wanted, known, column) for column in columns.T])

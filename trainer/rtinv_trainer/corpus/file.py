@@ -1,6 +1,7 @@
 """The corpus file: whole takes end to end in HDF5, read a stretch at a time so that any size fits in memory."""
 
 import hashlib
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,13 +12,16 @@ import numpy as np
 from msgspec import Struct
 
 from rtinv.errors import RtinvError
-from rtinv.files import open_hdf5, stamp
+from rtinv.files import array_in, naming_damage, open_hdf5, stamp
 from rtinv.frames import Layout
+from rtinv.model_file import Description, within_limits
+from rtinv.outputs.hdf5 import append_columns
 from rtinv.units import HOP
 
 UNLABELLED = -100  # as a phone; torch's cross-entropy skips it
 SILENCE = "sil"
 _CHUNK_FRAMES = 200
+_COLUMNS = {"audio": np.float32, "points": np.float32, "phone": np.int16, "speech": np.bool_}
 
 
 class Span(NamedTuple):
@@ -66,24 +70,24 @@ class Corpus:
     """An open corpus file. One that is not sound raises `RtinvError`."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._file = path, open_hdf5(path, "corpus")
-        try:
-            contents = msgspec.json.decode(self._file["contents"][()], type=Contents)
-            self.identity = str(self._file.attrs["identity"])
-            self._columns = [self._file[name] for name in ("audio", "points", "phone", "speech")]
-            _check(contents, [column.shape for column in self._columns])
-        except (KeyError, OSError, TypeError, ValueError, msgspec.DecodeError) as error:
-            self._file.close()
-            raise RtinvError(f"{path} is a damaged corpus: {error}") from error
+        self.path = path
+        with ExitStack() as on_failure:
+            self._file = on_failure.enter_context(open_hdf5(path, "corpus"))
+            with naming_damage(path, "corpus"):
+                contents = msgspec.json.decode(self._file["contents"][()], type=Contents)
+                self.identity = str(self._file.attrs["identity"])
+                self._columns = [array_in(self._file, name, dtype) for name, dtype in _COLUMNS.items()]
+                _check(contents, [column.shape for column in self._columns])
+            on_failure.pop_all()
         self.parts, self.phones, self.anatomy, self.takes = msgspec.structs.astuple(contents)
         self.slices = Layout.of(self.parts, ()).parts
 
     def read(self, span: Span) -> Excerpt:
-        audio, points, phone, speech = (column[span.start : span.stop] for column in self._columns)
-        listed = (phone == UNLABELLED) | ((phone >= 0) & (phone < len(self.phones)))
-        if not listed.all() or np.isinf(points).any():
-            name = self.take_at(span.start).name
-            raise RtinvError(f"{self.path} is a damaged corpus: {name} has an unknown phone or an infinite point")
+        with naming_damage(self.path, "corpus"):
+            audio, points, phone, speech = (column[span.start : span.stop] for column in self._columns)
+            listed = (phone == UNLABELLED) | ((phone >= 0) & (phone < len(self.phones)))
+            if not listed.all() or np.isinf(points).any() or not np.isfinite(audio).all():
+                raise RtinvError(f"{self.take_at(span.start).name} has an unknown phone or an infinite point or sample")
         return Excerpt(audio.ravel(), points, phone.astype(np.int64), speech)
 
     def take_at(self, frame: int) -> Take:
@@ -97,12 +101,15 @@ class Corpus:
 
 
 def _check(contents: Contents, shapes: list[tuple[int, ...]]) -> None:
-    frames = max((take.span.stop for take in contents.takes), default=0)
-    spans = [span for take in contents.takes for span in (take.span, *take.sentences)]
-    if not frames or "tongue" not in contents.parts or not all(0 <= a < b <= frames for a, b in spans):
-        raise ValueError("its list of takes or parts is not valid")
-    if shapes != [(frames, HOP), (frames, sum(contents.parts.values()), 2), (frames,), (frames,)]:
-        raise ValueError("its arrays do not match its takes")
+    within_limits(Description(contents.parts, anatomy=contents.anatomy))
+    frames = 0
+    for take in contents.takes:
+        within = [frames <= start < stop <= take.span.stop for start, stop in take.sentences]
+        if take.span.start != frames or not within or not all(within):
+            raise RtinvError(f"{take.name} or one of its sentences is out of place")
+        frames = take.span.stop
+    if not frames or shapes != [(frames, HOP), (frames, sum(contents.parts.values()), 2), (frames,), (frames,)]:
+        raise RtinvError("its arrays do not match its takes")
 
 
 class CorpusWriter:
@@ -113,20 +120,9 @@ class CorpusWriter:
     def add(self, name: str, take: Excerpt, sentences: list[Span]) -> None:
         """`sentences` count from the take's own start."""
         start = self.takes[-1].span.stop if self.takes else 0
-        columns: dict[str, np.ndarray] = {
-            "audio": take.audio.astype(np.float32).reshape(-1, HOP),
-            "points": take.points.astype(np.float32),
-            "phone": take.phone.astype(np.int16),
-            "speech": take.speech,
-        }
-        for column, values in columns.items():
-            row = values.shape[1:]
-            if not start:
-                self._file.create_dataset(
-                    column, (0, *row), values.dtype, maxshape=(None, *row), chunks=(_CHUNK_FRAMES, *row)
-                )
-            self._file[column].resize(start + len(values), axis=0)
-            self._file[column][start:] = values
+        columns = {column: np.asarray(getattr(take, column), dtype) for column, dtype in _COLUMNS.items()}
+        append_columns(self._file, columns | {"audio": columns["audio"].reshape(-1, HOP)}, _CHUNK_FRAMES)
+        for values in columns.values():
             self._digest.update(values.tobytes())
         moved = tuple(Span(start + first, start + last) for first, last in sentences)
         self.takes.append(Take(name, Span(start, start + len(take)), moved))

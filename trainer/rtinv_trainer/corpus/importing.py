@@ -9,12 +9,14 @@ import numpy as np
 
 from rtinv.errors import RtinvError
 from rtinv.files import written_atomically
+from rtinv.model_file import Description, within_limits
 from rtinv.units import FRAME_RATE, HOP, HOP_MS
-from rtinv_trainer.corpus.cleaning import Cleaned, cleaned, evenly_spaced, root_first, running_like
+from rtinv_trainer.corpus.cleaning import Cleaned, cleaned, respaced, root_first, running_like
 from rtinv_trainer.corpus.file import SILENCE, UNLABELLED, CorpusWriter, Excerpt, Span
 from rtinv_trainer.corpus.pairing import Pair, find_pairs
 from rtinv_trainer.corpus.sentences import sentences_in, speech_by_level
 from rtinv_trainer.progress import shown
+from rtinv_trainer.tables import folded
 from rtinv_trainer.textgrids import read_tier
 from rtinv_trainer.tracks import read_sound, read_track
 from rtinv_trainer.tracks.outline import outline_file, read_outline
@@ -104,12 +106,15 @@ class _Importer:
                 f"{path} has the points {_sizes(parts)}, but {self._first} has {self.parts}; "
                 "keep what they share with --parts or --channels"
             )
-        if odd := [name for name in parts if not name.isidentifier()]:
-            raise RtinvError(f"{path} has a part named {odd[0]!r}; name it with a plain word, by --channels")
+        try:
+            within_limits(Description(_sizes(parts)))
+        except RtinvError as error:
+            remedy = "choose parts with --channels, and name each with a plain word"
+            raise RtinvError(f"no model can have the parts of {path}, {list(parts)[:9]}; {remedy} ({error})") from error
         return parts
 
     def _contours(self, name: str, points: np.ndarray) -> np.ndarray:
-        contours = evenly_spaced(points)
+        contours = respaced(points)
         if not len(present := contours[np.isfinite(contours).all((1, 2))]):
             return contours
         typical = np.median(running_like(present[len(present) // 2], present), axis=0)
@@ -120,8 +125,8 @@ class _Importer:
 
     def _labels(self, grid: Path, frames: int) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's phone, and whether that is speech."""
-        silences = {label.casefold() for label in (SILENCE, *self._settings.silences)}
-        spoken = [phone for phone in read_tier(grid, self._settings.tier) if phone.label.casefold() not in silences]
+        silences = {folded(label) for label in (SILENCE, *self._settings.silences)}
+        spoken = [phone for phone in read_tier(grid, self._settings.tier) if folded(phone.label) not in silences]
         if spoken and spoken[-1].stop > frames + _TOLERATED_S * FRAME_RATE:
             raise RtinvError(f"{grid} has labels until {spoken[-1].stop / FRAME_RATE} s, after its audio has ended")
         phone = np.full(frames, silence := self.phones.setdefault(SILENCE, 0))

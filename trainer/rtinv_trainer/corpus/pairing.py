@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rtinv.batch import SOUND_SUFFIXES, sounds_in
+from rtinv.files import files_below
 from rtinv_trainer import textgrids
+from rtinv_trainer.tables import folded
 from rtinv_trainer.tracks import FRAME_SUFFIXES, holds_audio, track_suffixes
 
 _VIDEO_SUFFIXES = SOUND_SUFFIXES & {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ogv", ".webm", ".wmv"}
@@ -22,7 +24,7 @@ class Pair(NamedTuple):
 def find_pairs(folder: Path, format: str | None, ignored: Iterable[Path]) -> tuple[list[Pair], dict[Path, str]]:
     """The pairs below a folder in natural order, and each file that was left out, with the reason."""
     skipped = {path.resolve() for path in ignored}
-    files = [path for path in sorted(folder.rglob("[!.]*")) if path.is_file() and path.resolve() not in skipped]
+    files = [path for path in files_below(folder) if path.resolve() not in skipped]
     suffixes = track_suffixes(format)
     found = (path for path in files if path.suffix.lower() in suffixes)
     tracks = list(dict.fromkeys(path.parent if path.suffix.lower() in FRAME_SUFFIXES else path for path in found))
@@ -56,7 +58,7 @@ def _assigned(files: Sequence[Path], sounds: Sequence[Path], left_out: dict[Path
     """For each sound, the file whose name contains its stem."""
     by_stem = defaultdict(list)
     for sound in sounds:
-        by_stem[sound.stem.casefold()].append(sound)
+        by_stem[folded(sound.stem)].append(sound)
     claims = defaultdict(list)
     for file in files:
         candidates = [sound for stem in _pieces(file) for sound in by_stem.get(stem, ())]
@@ -81,7 +83,7 @@ def _best(merits: dict[Path, tuple[int, ...]]) -> list[Path]:
 
 def _pieces(file: Path) -> set[str]:
     """Every part of a name that splits no number, since take 1 is not in `take12`."""
-    name = (file.resolve().name if file.is_dir() else file.stem).casefold()
+    name = folded(file.resolve().name if file.is_dir() else file.stem)
     cuts = [at for at in range(len(name) + 1) if not (0 < at < len(name) and name[at - 1 : at + 1].isdigit())]
     return {name[start:stop] for start in cuts for stop in cuts if start < stop}
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rtinv.files import written_atomically
+from rtinv.geometry import arc_lengths
 from rtinv.units import FRAME_RATE, HOP
 from rtinv_trainer.corpus.file import Corpus, Span
 from rtinv_trainer.corpus.splits import sentences_of
@@ -32,7 +33,7 @@ def doubts(corpus: Corpus) -> list[str]:
     """What is not as a mouth in mm, facing right and upright, would be."""
     shape = mean_shape(corpus, sampled_frames(corpus))
     tongue, upper, lower = shape["tongue"], shape.get("upper_lip"), shape.get("lower_lip")
-    length = np.linalg.norm(np.diff(tongue, axis=0), axis=1).sum()
+    length = arc_lengths(tongue)[-1]
     found = []
     if len(tongue) > 1 and (length < _TONGUE_MM[0] or length > _TONGUE_MM[1]):
         found.append(f"the tongue is {length:.3g} mm long; check --scale")

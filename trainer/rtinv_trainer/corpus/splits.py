@@ -10,6 +10,7 @@ from msgspec import Struct
 from rtinv.errors import RtinvError
 from rtinv.units import FRAME_RATE
 from rtinv_trainer.corpus.file import Corpus, Span, Take
+from rtinv_trainer.tables import folded
 
 _HELD_OUT_SHARE = 0.1
 
@@ -42,7 +43,7 @@ def matching(corpus: Corpus, patterns: Sequence[str]) -> list[Take]:
     """The takes whose name, with or without its folders, fits one of these shell patterns in any letter case."""
 
     def fits(take: Take, pattern: str) -> bool:
-        return any(fnmatchcase(take.name.casefold(), start + pattern.casefold()) for start in ("", "*/"))
+        return any(fnmatchcase(folded(take.name), start + folded(pattern)) for start in ("", "*/"))
 
     for pattern in patterns:
         if not any(fits(take, pattern) for take in corpus.takes):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from rtinv.geometry import arc_lengths
 from rtinv.network.walls import WALL_GRID, Walls
 
 PARAMETERS = (
@@ -34,7 +35,7 @@ _RANGES = {LOWER_LIP_Y: (-14, LIPS_CLOSED_MM), JAW_Y: (-12, 4.5), PROTRUSION: (-
 
 def _behind_tip_mm() -> np.ndarray:
     tongue = _OUTLINES["tongue"]
-    arc = np.r_[0, np.cumsum(np.linalg.norm(np.diff(tongue, axis=0), axis=1))]
+    arc = arc_lengths(tongue)
     return arc[tongue[:, 0].argmax()] - arc
 
 

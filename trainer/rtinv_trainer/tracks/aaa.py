@@ -1,6 +1,7 @@
 """Tongue splines that Articulate Assistant Advanced exports from ultrasound."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -36,16 +37,21 @@ def read_polar(path: Path, settings: Settings) -> Track:
 
 def read_cartesian(path: Path, settings: Settings) -> Track:
     """With no header: the speaker, the time and other columns, and last an x and a y for each line of the fan."""
-    rows = [row for row in read_table(path).rows if _is_spline(row)]
+    rows = list(dropwhile(lambda row: not _is_spline(row), read_table(path).rows))
     if not rows:
         raise RtinvError(f"{path} has no column time_s, and no rows of an AAA export, with a time and 42 points")
-    table, cells = Table(path, rows), len(rows[0].cells)
-    tongue = table.numbers(range(cells - 2 * _FAN_LINES, cells)).reshape(len(rows), -1, 2)
+    table, end = Table(path, rows), len(rows[0].cells)
+    end -= min(_empty_at_end(row) for row in rows) % 2  # a separator that ends each line; lost points come in pairs
+    tongue = table.numbers(range(end - 2 * _FAN_LINES, end)).reshape(len(rows), -1, 2)
     return _track(path, settings, table.numbers([1])[:, 0], tongue)
 
 
 def _is_spline(row: Row) -> bool:
-    return len(row.cells) > 2 * _FAN_LINES + 1 and is_number(row.cells[1])
+    return len(row.cells) > 2 * _FAN_LINES + 1 and any(map(is_number, row.cells))
+
+
+def _empty_at_end(row: Row) -> int:
+    return next(count for count, cell in enumerate(reversed(row.cells)) if cell)
 
 
 def _track(path: Path, settings: Settings, times: np.ndarray, tongue: np.ndarray) -> Track:

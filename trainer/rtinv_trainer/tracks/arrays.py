@@ -4,20 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from rtinv.arrays import load_arrays
 from rtinv.errors import RtinvError
 from rtinv_trainer.tracks.settings import Settings
 from rtinv_trainer.tracks.track import Axes, Track, gathered, image_times, numbered
-
-
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        loaded = np.load(path, mmap_mode="r")  # mapped, so that a header cannot claim more than the file holds
-        if isinstance(loaded, np.ndarray):
-            return {"tongue": np.array(loaded, float)}
-        with loaded:
-            return {name: np.array(values, float) for name, values in loaded.items()}
-    except Exception as error:  # NumPy lets through whatever its header's parser, zipfile or zlib raises
-        raise RtinvError(f"{path} is cut short, or does not hold numbers with as many points in every frame") from error
 
 
 def read(path: Path, settings: Settings) -> Track:

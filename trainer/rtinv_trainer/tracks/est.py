@@ -51,7 +51,8 @@ def _contents(path: Path) -> tuple[dict[str, str], np.ndarray]:
         width = 1 + (header["BreaksPresent"] == "true") + int(channels)
         rows = float_rows(path, data.partition(b"\n")[2], ">f4" if header.get("ByteOrder") == "10" else "<f4", width)
     else:
-        rows = Table(path, [row for row in read_table(path).rows if row.line > text.count(b"\n") + 1]).numbers()
+        header_lines = len((text + found).splitlines())
+        rows = Table(path, [row for row in read_table(path).rows if row.line > header_lines]).numbers()
     if header.get("NumFrames", str(len(rows))) != str(len(rows)):
         raise RtinvError(f"{path} has {len(rows)} frames, but its header says {header['NumFrames']}")
     return header, rows
