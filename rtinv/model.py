@@ -17,7 +17,7 @@ from rtinv.frames import Frames, Layout
 from rtinv.model_file import NETWORK, Description, checked, read_model, write_model
 from rtinv.network.packing import pack
 from rtinv.network.products import PATH
-from rtinv.network.walls import Walls, open_walls
+from rtinv.network.walls import Walls, open_walls, tongue_depths
 from rtinv.pipeline import Engine
 from rtinv.stream import LONGEST_CHUNK_MS, LONGEST_LOOKAHEAD_MS, Stream
 from rtinv.units import FRAME_RATE, HOP_MS, RATE
@@ -46,7 +46,8 @@ class Model:
         points = list(description.parts.values())
         walls = open_walls(sum(points))
         if description.walls:
-            walls = Walls(tensors["wall_bounds"].copy(), tensors["wall_profiles"].copy(), points[0])
+            depths = tongue_depths(points[0], description.landmarks.get("tip", points[0]))
+            walls = Walls(tensors["wall_bounds"].copy(), tensors["wall_profiles"].copy(), depths)
         self.engine = Engine(description.front_end(tensors), network, walls)
         self.layout = Layout.of(description.parts, description.phones)
 

@@ -9,19 +9,25 @@ from rtinv.compiled import entry_kernel, fmax, fmin, kernel
 ROOF, BACK = 0, 1
 REACH_MM = 128  # a wall has one value for each mm from -REACH_MM to REACH_MM
 WALL_GRID = np.arange(-REACH_MM, REACH_MM + 1.0)
+_UNDERSIDE_STEP_MM = 1.5
 
 
 class Walls(NamedTuple):
     bounds: np.ndarray  # (2, points, 2): each coordinate's least and greatest value
     profiles: np.ndarray  # (2, len(WALL_GRID)): the greatest y at each x, and the least x at each y
-    tongue_points: int  # how many points, from the first, the profiles hold in
+    depths: np.ndarray  # for each tongue point, how far below the roof it stays; the profiles hold no other point
 
 
 def open_walls(points: int) -> Walls:
     """Walls that hold nothing back."""
     bounds = np.full((2, points, 2), np.finfo(np.float32).max, np.float32)
     bounds[0] *= -1
-    return Walls(bounds, np.zeros((2, len(WALL_GRID)), np.float32), 0)
+    return Walls(bounds, np.zeros((2, len(WALL_GRID)), np.float32), np.zeros(0, np.float32))
+
+
+def tongue_depths(points: int, tip: int) -> np.ndarray:
+    """The underside keeps its distance, or a tip pressed on the ridge would fold flat and cross itself."""
+    return (_UNDERSIDE_STEP_MM * np.maximum(np.arange(points) - tip, 0)).astype(np.float32)
 
 
 def confined(walls: Walls, contours: np.ndarray) -> np.ndarray:
@@ -44,9 +50,9 @@ def confine(walls: Walls, coordinates: np.ndarray, points: np.ndarray) -> None:
     for i in range(walls.bounds.shape[1]):
         x = fmin(fmax(coordinates[2 * i], walls.bounds[0, i, 0]), walls.bounds[1, i, 0])
         y = fmin(fmax(coordinates[2 * i + 1], walls.bounds[0, i, 1]), walls.bounds[1, i, 1])
-        if i < walls.tongue_points:
+        if i < len(walls.depths):
             x = fmax(x, _wall_at(walls.profiles[BACK], y))
-            y = fmin(y, _wall_at(walls.profiles[ROOF], x))
+            y = fmin(y, _wall_at(walls.profiles[ROOF], x) - walls.depths[i])
         points[i, 0], points[i, 1] = x, y
 
 

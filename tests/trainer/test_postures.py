@@ -32,6 +32,15 @@ def test_no_posture_puts_a_point_of_the_tongue_beyond_the_palate_or_pharynx(post
     assert (x >= np.interp(y, pharynx[:, 1], pharynx[:, 0])).all()
 
 
+@given(st.floats(-8, 8), st.floats(0, 10), st.floats(0, 12))
+def test_a_tip_pressed_on_the_ridge_does_not_cross_itself(forward, up, curled):
+    posture = np.zeros((1, len(PARAMETERS)))
+    posture[0, [articulation.TIP_X, articulation.BODY_X]] = forward
+    posture[0, [articulation.TIP_Y, articulation.APEX_Y]] = up, curled
+    tongue = parts_of(posture)["tongue"][0]
+    assert not crosses(tongue, tongue)
+
+
 @pytest.mark.parametrize("vowel", ["IY", "AA", "UW"])
 def test_stops_close_and_vowels_do_not(vowel):
     roof = np.vstack([ANATOMY["palate"], parts_of(np.zeros((1, len(PARAMETERS))))["velum"][0]])

@@ -60,7 +60,7 @@ class Scenes:
             if overheard and spoken_frames > _INTRODUCTION_FRAMES and rng.random() < 0.5:
                 clips += [self._other_talker(rng), _pause(rng, False)]
             elif shared and not overheard and rng.random() < 0.5:
-                user = _User(rng, self._speaker(rng), rng.uniform(-6, 3))
+                user = _User(rng, self._speaker(rng), rng.uniform(-9, 2))
         scene = Clip.join(clips).cut(0, frames)
         _ease_to_rest(scene.labels)
         return Clip(self._conditions.degrade(rng, scene.samples), scene.labels)
@@ -69,7 +69,7 @@ class Scenes:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
 
     def _other_talker(self, rng: Generator) -> Clip:
-        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -11.5 - rng.exponential(4))
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -13 - rng.exponential(3.5))
         return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 800)))
 
 

@@ -27,8 +27,8 @@ class Step(nn.Module):
         }
         self.state_size = size_of(self._shapes)
         self.mean, self.sd = constant(model.tensors["contour_mean"]), constant(model.tensors["contour_sd"])
-        self.bounds, self.profiles = constant(walls.bounds), constant(walls.profiles)
-        self._walled_points = walls.tongue_points
+        self.bounds, self.profiles, self.depths = map(constant, walls)
+        self._walled_points = len(walls.depths)
 
     def forward(self, samples: Tensor, vector: Tensor) -> tuple[Tensor, ...]:
         """The next state, the contours (points, 2) and speech, and the phone's index if the model has phones."""
@@ -63,7 +63,7 @@ class Step(nn.Module):
         contours = contours.clamp(self.bounds[0], self.bounds[1])
         x, y = contours[: self._walled_points].unbind(1)
         x = torch.maximum(x, _wall_at(self.profiles[BACK], y))
-        y = torch.minimum(y, _wall_at(self.profiles[ROOF], x))
+        y = torch.minimum(y, _wall_at(self.profiles[ROOF], x) - self.depths)
         return torch.cat([torch.stack([x, y], 1), contours[self._walled_points :]])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from rtinv.geometry import arc_lengths
-from rtinv.network.walls import WALL_GRID, Walls
+from rtinv.network.walls import WALL_GRID, Walls, tongue_depths
 
 PARAMETERS = (
     *("tip_x", "tip_y", "body_x", "body_y", "dorsum_x", "dorsum_y"),
@@ -107,7 +107,8 @@ def _walls() -> Walls:
     roof = np.vstack([teeth[teeth[:, 1].argmin() :], _OUTLINES["palate"], underside])[::-1]
     back = np.vstack([pharynx[pharynx[:, 1] < -6], [-76.5, 3]])  # above that hangs the uvula
     profiles = [np.interp(WALL_GRID, *roof.T) - _CLEARANCE_MM, np.interp(WALL_GRID, *back.T[::-1]) + _CLEARANCE_MM]
-    return Walls(bounds.astype(np.float32, order="C"), np.array(profiles, np.float32), PARTS["tongue"])
+    depths = tongue_depths(PARTS["tongue"], LANDMARKS["tip"])
+    return Walls(bounds.astype(np.float32, order="C"), np.array(profiles, np.float32), depths)
 
 
 WALLS = _walls()
