@@ -1,5 +1,7 @@
+import socket
 import time
 from contextlib import closing
+from select import select
 
 import msgpack
 import numpy as np
@@ -12,8 +14,8 @@ import rtinv
 from rtinv import Frames, RtinvError
 from rtinv.outputs.zeromq import Publisher
 from rtinv.practice import Coach, find_target
-from rtinv.wire import MalformedMessage, decode, encode
-from tests.support import assert_same_frames
+from rtinv.wire import LARGEST_MESSAGE_BYTES, MalformedMessage, decode, encode
+from tests.support import assert_same_frames, free_port, plain_subscriber, running_rtinv
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def test_a_display_gets_the_newest_frame_alone(frames, address):
         assert [frame.seq[0] for frame in subscription] == [len(frames) - 1]
 
 
-def test_beyond_loopback_only_a_subscriber_with_the_key_hears(frames, address, tmp_path, monkeypatch):
+def test_beyond_loopback_only_a_subscriber_with_the_key_hears(frames, address, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("RTINV_KEYS", str(tmp_path))
     everywhere = address.replace("127.0.0.1", "*")
     with closing(Publisher(everywhere)) as earlier:
@@ -101,22 +103,80 @@ def test_beyond_loopback_only_a_subscriber_with_the_key_hears(frames, address, t
         joined(trusted, lambda: publisher.send(frames[0]))
         publisher.send(frames)
         assert (len(list(trusted)), list(keyless), list(guessing)) == (len(frames), [], [])
+    assert "does it need a key" in caplog.text
     assert (tmp_path / "curve.key").stat().st_mode & 0o077 == 0
 
     with closing(Publisher(everywhere, curve=False)) as publisher, rtinv.subscribe(address, timeout_s=0.2) as keyless:
         joined(keyless, lambda: publisher.send(frames[0]))
 
 
-def test_a_malformed_message_is_skipped(frames, address, caplog):
+def test_a_subscriber_that_stalls_or_dies_costs_a_later_one_nothing(frames, address):
+    with closing(Publisher(address)) as publisher, plain_subscriber(address) as stalled:
+        with running_rtinv("listen", address, "--json") as doomed:
+            while not select([doomed.stdout], [], [], 0.1)[0]:
+                publisher.send(frames[0])
+            for _ in range(200):  # far more than the queues and the kernel hold
+                publisher.send(frames)
+        with rtinv.subscribe(address, timeout_s=0.2) as late:
+            joined(late, lambda: publisher.send(frames[0]))
+            publisher.send(frames)
+            assert_same_frames(Frames.join(list(late)), frames)
+        assert 0 < len(list(iter(lambda: stalled(0.2), None))) < 200 * len(frames)
+
+
+@pytest.fixture
+def stranger(address):
+    """A plain publisher, and a subscription that has joined it."""
     with (
         zmq.Context() as context,
-        context.socket(zmq.PUB) as socket,
+        context.socket(zmq.PUB) as publisher,
         rtinv.subscribe(address, timeout_s=0.2) as subscription,
     ):
-        socket.bind(address)
-        first, second = encode(frames[:2], "id")
-        joined(subscription, lambda: socket.send(first))
-        for message in (b"junk", b"", second):
-            socket.send(message)
-        assert [frame.seq[0] for frame in subscription] == [1]
+        publisher.linger = 0
+        publisher.bind(address)
+        yield publisher, subscription
+
+
+def test_a_malformed_message_is_skipped(frames, stranger, caplog):
+    (publisher, subscription), (first, second) = stranger, encode(frames[:2], "id")
+    joined(subscription, lambda: publisher.send(first))
+    for parts in ([b"junk"], [b""], [b"two", b"parts"], [second]):
+        publisher.send_multipart(parts)
+    assert [frame.seq[0] for frame in subscription] == [1]
     assert len(caplog.records) == 1
+
+
+def test_a_subscriber_outlives_a_message_that_is_too_large(frames, stranger):
+    (publisher, subscription), (message,) = stranger, encode(frames[0], "id")
+    joined(subscription, lambda: publisher.send(message))
+    publisher.send(bytes(LARGEST_MESSAGE_BYTES + 1))
+    joined(subscription, lambda: publisher.send(message))
+
+
+def test_a_subscriber_is_told_of_a_later_version(stranger):
+    publisher, subscription = stranger
+    with pytest.raises(RtinvError, match="upgrade"):
+        joined(subscription, lambda: publisher.send(msgpack.packb({"v": 2})))
+
+
+def test_ipv6_loopback_works_and_needs_no_key(frames):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("needs IPv6")
+    address = f"tcp://[::1]:{free_port()}"
+    with closing(Publisher(address)) as publisher, rtinv.subscribe(address, timeout_s=0.2) as subscription:
+        joined(subscription, lambda: publisher.send(frames[0]))
+
+
+@pytest.mark.skipif(not zmq.has("ipc"), reason="needs ipc://")
+def test_an_ipc_address_displaces_no_file_and_no_engine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "take.wav").write_text("sound")
+    with socket.socket(socket.AF_UNIX) as killed:
+        killed.bind("engine")
+    with closing(Publisher("ipc://engine")):
+        for name in ("engine", "take.wav"):
+            with pytest.raises(RtinvError, match="in use"):
+                Publisher(f"ipc://{name}")
+    assert (tmp_path / "take.wav").read_text() == "sound"

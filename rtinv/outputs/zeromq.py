@@ -5,6 +5,7 @@ from zmq.utils import z85
 
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
+from rtinv.outputs.endpoints import bind
 from rtinv.outputs.keys import is_loopback, kept_secret
 from rtinv.wire import DEFAULT_ADDRESS, encode, new_stream_id
 
@@ -26,16 +27,10 @@ class Publisher:
         if secret_key:
             self._socket.curve_server, self._socket.curve_secretkey = True, secret_key
         try:
-            if (port := address.rpartition(":")[2]).isdecimal() and int(port) > 65535:  # ZeroMQ would wrap it round
-                raise zmq.ZMQError(zmq.EINVAL)
-            self._socket.bind(address.replace("//localhost:", "//127.0.0.1:"))  # bind resolves no names
-        except zmq.ZMQError as error:
+            bind(self._socket, address)
+        except RtinvError:
             self.close()
-            taken = error.errno == zmq.EADDRINUSE
-            remedy = (
-                "stop the other program or choose another port" if taken else f"an address is like {DEFAULT_ADDRESS}"
-            )
-            raise RtinvError(f"cannot publish on {address}: {zmq.strerror(error.errno or 0)}; {remedy}") from error
+            raise
         self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def send(self, frames: Frames) -> None:
