@@ -1,5 +1,6 @@
 """source → stream → sinks, in real time."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -22,8 +23,9 @@ from rtinv.units import FRAME_RATE, HOP_MS
 if TYPE_CHECKING:
     from rtinv.basis import Basis
 
-_STALE_S = 1.0  # older sound is dropped, so that a stalled process returns to the present
+_STALE_S = 1.0  # a run that is this far behind skips to the present
 _BRIDGED_S = 0.25  # a shorter gap is filled with silence; a longer one restarts the stream
+_FULL_SCALE, _FEWEST_CLIPPED = 0.99, 3  # a normalised file touches full scale too, but only once
 
 
 class Sink(Protocol):
@@ -60,6 +62,8 @@ class Meters:
     lost_samples: int = 0
     busy_s: float = 0.0
     sound_s: float = 0.0
+    heard_at: float = -math.inf  # the Unix times of the last block, and of the last that clipped
+    clipped_at: float = -math.inf
     # For each of the last sends: the newest frame's level in dB, and seconds from the oldest's sound to its sending.
     recent: deque[tuple[float, float]] = field(default_factory=partial(deque, maxlen=FRAME_RATE // 2))
 
@@ -95,11 +99,15 @@ class LiveRun:
         """
         stop.wait(self.source.lead_in_s - (0 if bound_at is None else now() - bound_at))
         listeners = [sink for sink in sinks if isinstance(sink, SoundSink)]
+        skipped_until = -math.inf
         try:
             with closing(self.source.blocks(stop)) as blocks:
                 for block in blocks:
                     started = now()
-                    if started - block.captured - len(block.samples) / self.source.rate < _STALE_S:
+                    ended = block.captured + len(block.samples) / self.source.rate
+                    if started - ended > _STALE_S:
+                        skipped_until = started
+                    if ended > skipped_until:
                         self._take(block, sinks, listeners)
                     self.meters.busy_s += now() - started
         finally:
@@ -117,11 +125,18 @@ class LiveRun:
                 gap = block.position - first_seq * rate // FRAME_RATE
             self._send(self.stream.push(np.zeros(gap, np.float32)), sinks)
         self._position = block.position + len(block.samples)
-        self.meters.sound_s += len(block.samples) / rate
         samples = np.zeros(len(block.samples), np.float32) if self.muted() else self._mixer.mono(block.samples)
         for listener in listeners:
             listener.hear(samples, block.position)
         self._send(self.stream.push(samples), sinks)
+        self._meter(block)
+
+    def _meter(self, block: Block) -> None:
+        self.meters.sound_s += len(block.samples) / self.source.rate
+        self.meters.heard_at = now()
+        unmixed = self._mixer.mono(block.samples.ravel())  # a silent second channel would hide the first's clipping
+        if np.count_nonzero(np.abs(unmixed) > _FULL_SCALE) >= _FEWEST_CLIPPED:
+            self.meters.clipped_at = now()
 
     def _send(self, frames: Frames, sinks: Sequence[Sink]) -> None:
         if not len(frames):

@@ -1,9 +1,12 @@
-from threading import Event
+import os
+import time
+from threading import Event, Thread
 
 import numpy as np
 import pytest
 
 from rtinv import Frames
+from rtinv.audio.pipe import Pipe
 from rtinv.audio.source import Block
 from rtinv.clock import SampleClock, now
 from rtinv.live import LiveRun
@@ -61,9 +64,33 @@ def test_a_muted_run_hears_silence(model, speech):
     assert_same_frames(frames, model.invert(0 * speech, rate=16000, lookahead_ms=20))
 
 
-def test_stale_sound_is_dropped(model, speech):
-    frames, _ = play(model, speech, [(0, 16000), (16000, 32000), (32000, len(speech))], started_s_ago=4)
-    assert frames.seq[0] == 200
+def test_a_run_that_is_behind_skips_to_the_present(model, speech):
+    seconds = [(start, start + 16000) for start in range(0, 64000, 16000)]
+    frames, _ = play(model, speech, seconds, started_s_ago=3.1)
+    assert frames.seq[0] == 300
+
+
+def test_a_pause_of_a_pipes_writer_loses_nothing(model, speech):
+    reading, writing = os.pipe()
+    live, sink = LiveRun(model, Pipe(reading, rate=16000, pcm_format="f32le")), Collector()
+
+    def write():
+        os.write(writing, speech[:1600].tobytes())
+        time.sleep(1.5)
+        os.write(writing, speech[1600:3200].tobytes())
+        os.close(writing)
+
+    Thread(target=write).start()
+    live.run([sink], Event(), bound_at=0)
+    os.close(reading)
+    assert_same_frames(Frames.join(sink), model.invert(speech[:3200], rate=16000, lookahead_ms=20))
+
+
+@pytest.mark.parametrize(("gain", "clips"), [(1, False), (2, True)])
+def test_clipping_is_noticed_on_one_channel_of_two(model, speech, gain, clips):
+    sound = np.c_[0 * speech, np.clip(gain * speech / abs(speech).max(), -1, 1)]
+    _, live = play(model, sound, [(start, start + 120) for start in range(0, len(sound) - 120, 120)])
+    assert (live.meters.clipped_at > 0) == clips
 
 
 @pytest.mark.parametrize("drift", [-2e-4, 0, 2e-4])

@@ -1,6 +1,7 @@
 """What a live run needs of its sound."""
 
 from collections.abc import Generator, Iterator
+from enum import StrEnum
 from threading import Event
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,15 @@ from rtinv.errors import RtinvError
 
 BLOCK_MS = 2.5  # divides the 12.5 ms of half a window, so that no frame waits for the rest of a block
 LONGEST_BLOCK_MS = 500
+
+
+class DevicePart(StrEnum):
+    """How a delay knows the time that sound spent in a device."""
+
+    MEASURED = "measured"
+    REPORTED = "reported"
+    UNKNOWN = "unknown"
+    NONE = "none"  # a file has no device
 
 
 class Block(NamedTuple):
@@ -32,6 +42,7 @@ class Source(Protocol):
     name: str
     rate: int
     lead_in_s: float  # how long subscribers get to connect first; none where sound does not wait
+    device_part: DevicePart  # of the blocks' `captured`
 
     def blocks(self, stop: Event) -> Generator[Block, None, None]:
         """Blocks as they come, until the sound ends or `stop` is set."""

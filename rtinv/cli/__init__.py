@@ -5,10 +5,12 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module, metadata
 from typing import NamedTuple, NoReturn
 
 from rtinv.errors import RtinvError
+from rtinv.extras import needing_extra
 
 
 class Command(NamedTuple):
@@ -40,7 +42,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    logging.basicConfig(format="rtinv: %(message)s")
+    over_status_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    logging.basicConfig(format=f"{over_status_line}rtinv: %(message)s")
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
         return arguments.run(arguments) or 0
@@ -62,13 +65,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     for name, (summary, extra) in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary)
         if words and words[0] == name:  # only this one is imported
-            try:
+            with needing_extra(extra, f"`rtinv {name}`") if extra else nullcontext():
                 module = import_module(f"rtinv.cli.{name}")
-            except ModuleNotFoundError as error:
-                if extra is None:
-                    raise
-                remedy = f'in a clone of rtinv, run: pip install ".[{extra}]"'
-                raise RtinvError(f"`rtinv {name}` needs {error.name}; {remedy}") from error
             module.configure(subparser)
             subparser.set_defaults(run=module.run)
     return parser.parse_args(words)

@@ -1,16 +1,15 @@
 from argparse import ArgumentParser, Namespace
 
-from rtinv.audio.microphone import input_devices
+from rtinv.audio.portaudio import devices
 
 
 def configure(parser: ArgumentParser) -> None:
-    """There are no options."""
+    parser.add_argument("--outputs", action="store_true", help="list the outputs instead, for `rtinv latency --click`")
 
 
 def run(arguments: Namespace) -> None:
-    devices = input_devices()
-    for device in devices:
-        default = ", the default" if device.default else ""
-        print(f"{device.number:3}  {device.name} ({device.system}, {device.rate} Hz, {device.channels} in{default})")
-    if not devices:
-        print("No audio inputs were found. `rtinv live --input FILE` and `rtinv demo` need none.")
+    found = devices("output" if arguments.outputs else "input")
+    for number, name, system, rate, channels, default in found:
+        print(f"{number:3}  {name} ({system}, {rate} Hz, {channels} ch{', the default' * default})")
+    if not found:
+        print("No devices were found. `rtinv live --input FILE` and `rtinv demo` need none.")

@@ -1,4 +1,5 @@
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,8 @@ from rtinv.frames import Frames
 from rtinv.subscriber import subscribe
 from rtinv.wire import DEFAULT_ADDRESS, Message
 
+_ABOUT_DELAY = "In each delay, a microphone's part is as it reports; that of a device behind a pipe is unknown."
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("address", nargs="?", default=DEFAULT_ADDRESS, metavar="ADDR", help="(default: %(default)s)")
@@ -20,6 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     subscription = subscribe(arguments.address, timeout_s=arguments.timeout, key=arguments.key)
+    if not arguments.json:  # the wire does not say what the source is
+        print(_ABOUT_DELAY, file=sys.stderr)
     with suppress(KeyboardInterrupt), subscription:
         for message, frame in iter(subscription.receive, None):
             print(json.dumps(_fields(message, frame)) if arguments.json else _summary(message, frame), flush=True)
@@ -36,7 +41,7 @@ def _fields(message: Message, frame: Frames) -> dict[str, Any]:
 def _summary(message: Message, frame: Frames) -> str:
     name, points = next(iter(frame.parts.items()))
     x, y = points[0, points[0, :, 1].argmax()]
-    delay = "" if message.captured is None else f"  {1000 * (now() - message.captured):5.1f} ms after its sound"
+    delay = "" if message.captured is None else f"  {1000 * (now() - message.captured):5.1f} ms, sound to here"
     practice = (
         f"  {message.practice.distance:4.1f} mm from the target: {message.practice.hint}" if message.practice else ""
     )

@@ -5,31 +5,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from rtinv.audio.microphone import Microphone
-from rtinv.audio.pipe import PCM_FORMATS, Pipe
-from rtinv.audio.playback import Playback
-from rtinv.audio.source import BLOCK_MS, Source
+from rtinv.audio.source import Source
 from rtinv.cli import common, studio
+from rtinv.cli.sources import add_source_options, open_source
 from rtinv.cli.status import status_line
 from rtinv.clock import now
 from rtinv.files import require_new
 from rtinv.live import LiveRun, Sink
 from rtinv.model import Model, load
 from rtinv.outputs.zeromq import Publisher
-from rtinv.units import RATE
 from rtinv.web.studio import Studio
 
 
 def configure(parser: ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument("--device", metavar="D", help="an input's number or part of its name (default: the system's)")
-    source.add_argument(
-        "--input", metavar="FILE|-", help="a file or recording to play in real time, or - for PCM on standard input"
-    )
-    common.add_channel_option(parser)
-    parser.add_argument(
-        "--block", type=float, metavar="MS", help=f"sound read at a time (default: {BLOCK_MS}, or the device's least)"
-    )
+    add_source_options(parser)
     common.add_model_options(parser)
     common.add_publish_option(parser)
     outputs = parser.add_argument_group("more outputs")
@@ -41,16 +30,12 @@ def configure(parser: ArgumentParser) -> None:
     )
     studio.add_browser_option(parser)
     studio.add_studio_options(parser)
-    pcm = parser.add_argument_group("PCM on standard input")
-    pcm.add_argument("--rate", type=int, default=RATE, metavar="HZ", help="(default: %(default)s)")
-    pcm.add_argument("--format", choices=PCM_FORMATS, default="s16le", help="(default: %(default)s)")
-    pcm.add_argument("--channels", type=int, default=1, metavar="N", help="(default: %(default)s)")
 
 
 def run(arguments: Namespace) -> int:
     if arguments.record:
         require_new(arguments.record)
-    return publish(load(arguments.model), _open_source(arguments), arguments)
+    return publish(load(arguments.model), open_source(arguments), arguments)
 
 
 def publish(model: Model, source: Source, arguments: Namespace) -> int:
@@ -75,24 +60,9 @@ def publish(model: Model, source: Source, arguments: Namespace) -> int:
             common.say(f"Publishing {source.name} ({source.rate} Hz) on {publisher.address}; Ctrl-C ends")
             if publisher.key:
                 common.say(f"It is encrypted; subscribers need --key={shlex.quote(publisher.key)}")
-            with status_line(live.meters):
+            with status_line(live.meters, source.device_part):
                 live.run([publisher, *sinks], stop, bound_at)
     return int(any(getattr(sink, "failure", None) for sink in sinks))
-
-
-def _open_source(arguments: Namespace) -> Source:
-    if arguments.input is None:
-        return Microphone(arguments.device, block_ms=arguments.block, channel=arguments.channel)
-    if arguments.input == "-":
-        return Pipe(
-            sys.stdin.fileno(),
-            rate=arguments.rate,
-            pcm_format=arguments.format,
-            channels=arguments.channels,
-            channel=arguments.channel,
-        )
-    block_ms = BLOCK_MS if arguments.block is None else arguments.block
-    return Playback(Path(arguments.input), block_ms=block_ms, channel=arguments.channel)
 
 
 def _open_sinks(setup: Studio, live: LiveRun, publisher: Publisher, arguments: Namespace) -> Iterator[Sink]:
@@ -105,6 +75,8 @@ def _open_sinks(setup: Studio, live: LiveRun, publisher: Publisher, arguments: N
         from rtinv.outputs.lsl import LslOutlet
 
         yield LslOutlet(setup.model, live.source.name, network=arguments.lsl == "network")
+        if arguments.lsl != "network":
+            common.say("LSL is announced to this machine alone, but liblsl opens its data port on every interface")
     if arguments.view:
         from rtinv.web.access import Access
         from rtinv.web.viewer import Viewer

@@ -5,26 +5,32 @@ import socket
 import numpy as np
 
 from rtinv.clock import now
-from rtinv.errors import RtinvError
+from rtinv.extras import needing_extra
 from rtinv.frames import Frames
 from rtinv.model import Model
 from rtinv.outputs.table import coordinate_names
 from rtinv.units import FRAME_RATE
 
-_THIS_MACHINE_ONLY = "[multicast]\nResolveScope = machine\n[ports]\nIPv6 = disable\n[log]\nlevel = -2\n"
+# This binds discovery to loopback. No setting does so for the ports of data and time.
+THIS_MACHINE_ONLY = """
+[multicast]
+ResolveScope = machine
+ListenAddress = 127.0.0.1
+[ports]
+IPv6 = disable
+[log]
+level = -2
+"""
 
 
 class LslOutlet:
     def __init__(self, model: Model, source_name: str, *, network: bool = False) -> None:
         """Only this machine is told of the stream; with `network`, LSL's own configuration decides."""
-        try:
+        with needing_extra("lsl", "--lsl"):
             import pylsl
-        except (ImportError, RuntimeError) as error:
-            raise RtinvError(
-                '--lsl needs pylsl and its liblsl; in a clone of rtinv, run: pip install ".[lsl]"'
-            ) from error
-        if not network:
-            pylsl.set_config_content(_THIS_MACHINE_ONLY)
+
+            if not network:
+                pylsl.set_config_content(THIS_MACHINE_ONLY)
         coordinates = coordinate_names(model)
         source_id = f"rtinv:{socket.gethostname()}:{source_name}:{model.identity}"  # an inlet reconnects by this
         info = pylsl.StreamInfo("rtinv", "MoCap", len(coordinates) + 2, FRAME_RATE, pylsl.cf_float32, source_id)

@@ -197,6 +197,8 @@ def test_a_disk_that_fails_is_reported_and_the_stream_goes_on(take, address, tmp
         (["serve", "--port", "0", "--cert", "{take}"], "take.wav is not a certificate"),
         (["serve", "--lookahead", "15"], "multiple of 10"),
         (["listen", "{taken}", "--key", "short"], "that is not a key"),
+        (["listen", "tcp://127.0.0.1:99999"], "cannot subscribe"),
+        (["listen", "{taken}", "--timeout", "nan"], "0 s or more"),
         (["listen", "nowhere"], "cannot subscribe to nowhere"),
         (["info", "{take}"], "take.wav is not an rtinv model"),
     ],
