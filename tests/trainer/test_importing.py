@@ -46,6 +46,10 @@ def test_speakers_with_the_same_take_names_are_not_mixed(tmp_path, layout):
     assert paired(tmp_path, *np.ravel(pairs)) == (pairs, [])
 
 
+def test_names_pair_however_their_accents_are_stored(tmp_path):
+    assert paired(tmp_path, "zo\xe9.wav", "zoe\u0301.csv") == ([("zo\xe9.wav", "zoe\u0301.csv")], [])
+
+
 def test_a_tie_is_left_out_rather_than_guessed(tmp_path):
     assert paired(tmp_path, "a/1.wav", "b/1.wav", "c/1.csv") == ([], ["1.csv", "1.wav", "1.wav"])
 
@@ -155,6 +159,12 @@ def test_a_bad_take_stops_the_import_unless_it_may_be_skipped(tmp_path, spoil, c
     assert not list(tmp_path.glob("*.h5"))
     findings, corpus, _ = imported(tmp_path, skip_bad=True)
     assert [take.name for take in corpus.takes] == ["a"] and list(findings.left_out) == [tmp_path / "b.csv"]
+
+
+def test_a_part_that_no_model_could_have_is_refused_on_import(tmp_path):
+    write_track(tmp_path / "take.csv", write_take(tmp_path / "take")[:, :2], ["tongue", "level"])
+    with pytest.raises(RtinvError, match=r"take\.csv.*may not be named level"):
+        imported(tmp_path)
 
 
 def test_an_mview_file_brings_its_own_audio(data, tmp_path):

@@ -43,6 +43,7 @@ def test_a_table_gives_the_same_numbers_however_it_was_saved(tmp_path_factory, v
     [
         (b"1,2\n3,4\n5\n", "line 3, has 1 cells instead of 2"),
         (b"1,2\n3,four\n", "line 2, has 'four' where a number is needed"),
+        (b"x,y\n#REF!,2\n3,4\n", "line 2, has '#REF!' where a number is needed"),
         (b"1.5;2\n1,234;4\n", "line 2, has '1,234' among decimal points"),
         ("1,2\n3,4\n".encode("utf-16"), "save it again as UTF-8"),
         (b"", "no rows of numbers"),
@@ -76,3 +77,8 @@ def test_a_textgrid_that_is_cut_short_is_not_taken_for_silence(tmp_path):
     path.write_text(path.read_text().partition("intervals [3]")[0])
     with pytest.raises(RtinvError, match="cut short"):
         read_tier(path, "phones")
+
+
+def test_an_accent_is_the_same_however_it_is_stored(tmp_path):
+    write_grid(tmp_path / "a.TextGrid", [(0.1, 0.25, "e\u0301")], 1, tier="Phone\u0300mes")
+    assert read_tier(tmp_path / "a.TextGrid", "phon\xe8mes") == [(10, 25, "\xe9")]

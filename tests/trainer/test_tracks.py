@@ -138,3 +138,28 @@ def test_junk_is_refused_by_name(tmp_path, name, size):
     (tmp_path / name).write_bytes(np.random.default_rng(size).bytes(size))
     with pytest.raises(RtinvError, match=name):
         read_track(tmp_path if name[0] == "1" else tmp_path / name, Settings(**MRI, y="up"))
+
+
+@pytest.mark.parametrize(
+    "text", ["1 2\n3 4", "1,2,\n3,4,", "Palate of S1\nY;X\n2;1\n4;3", "n,x,y,note\n0,1,2,\n1,3,4,checked"]
+)
+def test_an_outline_goes_by_its_header_if_it_has_one(tmp_path, text):
+    (tmp_path / "palate.csv").write_text(text)
+    assert read_outline(str(tmp_path / "palate.csv")).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("end", ["", "\t"])
+@pytest.mark.parametrize("last_point", ["82\t83", "\t"])
+def test_an_aaa_export_keeps_x_and_y_in_their_places(tmp_path, end, last_point):
+    points = "\t".join([*map(str, range(82)), last_point])
+    (path := tmp_path / "a.tsv").write_text("".join(f"s1\t{time}\t15:11\t{points}{end}\n" for time in "123"))
+    tongue = read_track(path, Settings(x="forward")).parts["tongue"]
+    np.testing.assert_array_equal(tongue[0, :41], np.arange(82).reshape(-1, 2))
+    path.write_text(path.read_text().replace("s1\t1", "s1\t#REF!"))
+    with pytest.raises(RtinvError, match="line 1, has '#REF!'"):
+        read_track(path, Settings(x="forward"))
+
+
+def test_an_absurd_value_is_a_lost_sample(tmp_path):
+    (tmp_path / "a.csv").write_text("time_s,tongue1_x,tongue1_y\n0,1,2\n1,3.4e38,1e999")
+    np.testing.assert_array_equal(in_mm(read_track(tmp_path / "a.csv", Settings()))[:, 0], [[1, 2], [np.nan, np.nan]])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from rtinv.audio.decode import read_audio
 from rtinv.errors import RtinvError
+from rtinv.files import require_file
 from rtinv_trainer.tracks import aaa, arrays, carstens, deeplabcut, est, images, matlab, sensor_table, xrmb
 from rtinv_trainer.tracks.settings import Settings
 from rtinv_trainer.tracks.track import Track
@@ -36,6 +38,7 @@ FORMATS = {
 }
 FRAME_SUFFIXES = (".roi", ".pts")  # each file is one frame, and their folder is the track
 _SNIFFED_BYTES = 1 << 14
+_ABSURD = 1e10  # in any unit; some programs mark a lost sample so
 
 
 def track_suffixes(format: str | None) -> set[str]:
@@ -49,13 +52,17 @@ def track_suffixes(format: str | None) -> set[str]:
 
 def read_track(path: Path, settings: Settings) -> Track:
     """A file, or a folder of frames, in the format that is named or else evident. Its times rise."""
-    track = FORMATS[settings.format or _format_of(path)].read(path, settings)
+    if not path.is_dir():
+        require_file(path)
+    with np.errstate(all="ignore"):  # what is not finite is dealt with below
+        track = FORMATS[settings.format or _format_of(path)].read(path, settings)
+        rising = (np.diff(track.times) > 0) & (np.abs(track.times[1:]) + np.abs(track.times[:-1]) < _ABSURD)
     if len(track.times) < 2:
         raise RtinvError(f"{path} has fewer than two frames")
-    if len(falls := np.flatnonzero(~(np.diff(track.times) > 0) | np.isinf(track.times[1:]))):
+    if len(falls := np.flatnonzero(~rising)):
         before, after = track.times[falls[0] :][:2]
         raise RtinvError(f"{path} goes from {before:g} s to {after:g} s; times must rise, with one recording in a file")
-    return track
+    return replace(track, parts={name: np.where(np.abs(xy) < _ABSURD, xy, np.nan) for name, xy in track.parts.items()})
 
 
 def holds_audio(track: Path) -> bool:
