@@ -13,6 +13,7 @@ import h5py
 from rtinv.outputs.hdf5 import append_columns, write_audio
 
 _RESERVE_BYTES = 16 << 20  # HDF5 can be left unreadable by a write that fails, so stop short of one
+_INDEX_CACHE_BYTES = 128 << 10
 
 
 def write_batches(path: Path, file: h5py.File, batches: IO[bytes]) -> None:
@@ -28,10 +29,19 @@ def write_batches(path: Path, file: h5py.File, batches: IO[bytes]) -> None:
             append_columns(file, columns)
 
 
+def _limit_index_cache(file: h5py.File) -> None:
+    """HDF5 would keep megabytes of indices that appending never reads again."""
+    cache = file.id.get_mdc_config()
+    cache.set_initial_size = True
+    cache.initial_size = cache.min_size = cache.max_size = _INDEX_CACHE_BYTES
+    file.id.set_mdc_config(cache)
+
+
 def main(path: Path) -> None:
     try:
         # No lock, so that it opens at any time; no cache, so that a failed write is known before it is indexed.
         file = h5py.File(path, "w", locking=False, rdcc_nbytes=0)
+        _limit_index_cache(file)
         write_batches(path, file, sys.stdin.buffer)
         file.close()
     except (OSError, RuntimeError) as error:
