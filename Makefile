@@ -18,15 +18,19 @@ lint: $(VENV)/dev-installed
 bench: $(VENV)/dev-installed
 	$(BIN)/python -m bench
 
-# The base install alone, away from this folder, must run the demo and name the extra that training needs.
+# The wheel must hold every file of the three packages. Its base install must run the demo, and name a missing extra.
 check-wheel: | $(BIN)/python
 	rm -rf build/wheel
 	$(BIN)/python -m pip wheel --quiet --no-deps -w build/wheel .
 	$(PYTHON) -m venv build/wheel/venv
 	build/wheel/venv/bin/pip install --quiet --no-compile build/wheel/*.whl
+	for package in rtinv trainer/rtinv_trainer synth/rtinv_synth; do \
+		diff -rq -x __pycache__ $$package build/wheel/venv/lib/python*/site-packages/$${package#*/} || exit 1; \
+	done
 	! build/wheel/venv/bin/pip list | grep -iE '^(torch|librosa) '
 	cd build/wheel && venv/bin/rtinv demo --no-repeat --no-browser --publish 'tcp://127.0.0.1:*'
 	cd build/wheel && venv/bin/rtinv train 2>&1 | grep -F '[train]'
+	cd build/wheel && venv/bin/rtinv synth 2>&1 | grep -F '[synth]'
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

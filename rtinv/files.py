@@ -1,9 +1,11 @@
 """What every stored file has in common: a kind, a format version, and no half-written state."""
 
+import errno
 import os
+import re
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 FORMAT_VERSIONS = {"model": 1, "recording": 1, "corpus": 1, "basis": 1, "rendering": 1}
 _HDF5_FAULTS = (OSError, RuntimeError, LookupError, TypeError, ValueError, OverflowError)  # h5py's, by the damage
 _MOST_COMPRESSION = 1032  # deflate's
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _KEPT_OF_NAME = 40  # characters, so that a temporary name is never too long
 
 
@@ -54,6 +57,11 @@ def files_below(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_file, visible), key=Path.as_posix)
 
 
+def name_below(path: Path, folder: Path) -> str:
+    """A file's name as it can be stored: with `/` on every system, and as Unicode even if it is not so on the disk."""
+    return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+
+
 def require_new(path: Path, *, overwrite: bool = False) -> None:
     """That a result can take this name. A command asks before it works, so that no work is lost."""
     if os.path.lexists(path) and not overwrite:
@@ -73,8 +81,34 @@ def written_atomically(path: Path, *, overwrite: bool = False) -> Iterator[Path]
         yield temporary
         require_new(path, overwrite=overwrite)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise RtinvError(f"cannot write {path}: {os.strerror(error.errno)}") from error
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_hdf5(path: Path) -> Iterator["h5py.File"]:
+    """An HDF5 file to write, which raises where a write fails. With a cache, h5py would print that later and go on."""
+    import h5py
+
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_cache(0, 0, 0, 0)
+    access.set_sieve_buf_size(0)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    file = h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access))
+    try:
+        yield file
+        file.close()
+    except RuntimeError as error:  # what h5py makes of some failed writes
+        if cause := re.search(r"errno = (\d+)", str(error)):
+            raise OSError(int(cause[1]), str(error)) from error
+        raise
+    finally:
+        with suppress(*_HDF5_FAULTS):  # the first failure is the one to tell
+            file.close()
 
 
 def open_hdf5(path: Path, kind: str | None = None) -> "h5py.File":

@@ -67,3 +67,21 @@ def test_arrays_must_be_real_and_within_the_limit_when_unpacked(tmp_path, monkey
     for name, cause in {"big.npz": "holds more than", "complex.npy": "does not hold numbers"}.items():
         with pytest.raises(RtinvError, match=f"{name} .*{cause}"):
             arrays.load_arrays(tmp_path / name)
+
+
+def test_a_disk_that_fills_gets_one_line_and_leaves_nothing(tmp_path):
+    pytest.importorskip("resource")
+    program = """if True:
+        import pathlib, resource, sys, numpy, rtinv.files, rtinv.outputs.hdf5
+        for most_bytes in (100_000, 3000, 50):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+            try:
+                with rtinv.files.written_atomically(pathlib.Path("a.h5")) as path, rtinv.files.new_hdf5(path) as file:
+                    file["small"] = numpy.ones(500)
+                    rtinv.outputs.hdf5.append_columns(file, {"large": numpy.ones((100, 200))})
+            except rtinv.RtinvError as error:
+                print(error)
+    """
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.stdout, result.stderr, result.returncode) == ("cannot write a.h5: File too large\n" * 3, "", 0)
+    assert not list(tmp_path.iterdir())

@@ -12,14 +12,14 @@ import numpy as np
 from rtinv.basis.basis import MOST_VOXELS, Basis
 from rtinv.basis.drive import Drive
 from rtinv.errors import RtinvError
-from rtinv.files import array_in, naming_damage, open_hdf5, stamp, written_atomically
+from rtinv.files import array_in, naming_damage, new_hdf5, open_hdf5, stamp, written_atomically
 
 _DRIVE_ARRAYS = ("centre", "anchors", "slopes", "intercepts", "gram")
 _Parts = Annotated[dict[str, Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(min_length=1)]
 
 
 def save_basis(basis: Basis, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-    with written_atomically(Path(path), overwrite=overwrite) as temporary, h5py.File(temporary, "w") as file:
+    with written_atomically(Path(path), overwrite=overwrite) as temporary, new_hdf5(temporary) as file:
         file.attrs.update(stamp("basis"), step=basis.step, schematic=basis.schematic)
         file.attrs["names"] = json.dumps(basis.names)
         file.update(levels=basis.levels, affine=basis.affine)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from rtinv.files import stamp
+from rtinv.files import new_hdf5, stamp
 from rtinv.frames import Frames
 
 if TYPE_CHECKING:  # the recorder's own process has no use for Numba
@@ -28,7 +28,7 @@ def columns_of(frames: Frames) -> dict[str, np.ndarray]:
 
 
 def write_hdf5(path: Path, model: "Model", runs: Iterable[Frames]) -> None:
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs.update(attributes_of(model))
         for frames in runs:
             append_columns(file, columns_of(frames))

@@ -1,6 +1,8 @@
 """The moving head with its sound, as an MP4."""
 
+import re
 from collections.abc import Iterable, Iterator
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +18,9 @@ from rtinv.units import FRAME_RATE
 _PICTURE_RATE = 50
 _SIZE = np.array([640, 512])
 _OVERSAMPLING = 2  # Pillow draws no soft edges
-_BACKGROUND, _CAPTION = "#fffdfa", "An estimate from the sound"
-_PAINTS = {  # fill and edge
-    "skin": ("#f3dcc6", "#b98d68"),
-    "velum": ("#eeb3a6", "#b9776a"),
-    "bone": ("#f8f0de", "#c4ae86"),
-    "tooth": ("#ffffff", "#8d8779"),
-    "tongue": ("#e8707f", "#a93a4d"),
-    "lip": ("#dc8a85", "#a85b58"),
-}
+_CAPTION = "An estimate from the sound"
+_LIGHT_THEME = (files("rtinv") / "web/page/colours.css").read_text(encoding="utf-8").partition("}")[0]
+_COLOURS = dict(re.findall(r"--([\w-]+): (#\w+);", _LIGHT_THEME))
 
 
 def write_movie(path: Path, model: Model, runs: Iterable[Frames], *, sound: Path, channel: int | None) -> None:
@@ -38,11 +34,11 @@ def draw(figure: Figure, points: np.ndarray) -> Image.Image:
     """One frame's (points, 2) as a picture."""
     size, (low, high) = _SIZE * _OVERSAMPLING, np.reshape(figure.box, (2, 2))
     pixels_per_mm = (size / (high - low)).min()
-    image = Image.new("RGB", tuple(size.tolist()), _BACKGROUND)
+    image = Image.new("RGB", tuple(size.tolist()), _COLOURS["card"])
     pen, thin = ImageDraw.Draw(image), 2 * _OVERSAMPLING
     for paint, kind, vertices in figure.shapes:
         corners = size / 2 + (placed(vertices, points) - (low + high) / 2) * [pixels_per_mm, -pixels_per_mm]
-        fill, edge = _PAINTS[paint]
+        fill, edge = _COLOURS[paint], _COLOURS[f"{paint}-edge"]
         if kind == "area":
             outline = _rounded(_rounded(corners))
             pen.polygon(outline.ravel().tolist(), fill)
@@ -52,7 +48,8 @@ def draw(figure: Figure, points: np.ndarray) -> Image.Image:
         else:
             for centre in corners.tolist():
                 pen.circle(centre, 4 * thin, fill, edge, thin)
-    pen.text((size - 10 * _OVERSAMPLING).tolist(), _CAPTION, "#555", anchor="rd", font_size=14 * _OVERSAMPLING)
+    corner = (size - 10 * _OVERSAMPLING).tolist()
+    pen.text(corner, _CAPTION, _COLOURS["faint"], anchor="rd", font_size=14 * _OVERSAMPLING)
     return image.reduce(_OVERSAMPLING)
 
 

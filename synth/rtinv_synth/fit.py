@@ -105,7 +105,7 @@ def fit(
     report = Report(
         key_frames=key_frames.tolist(),
         pairs=[
-            Pair(names[i], movie.path.name, frame, float(paired[i]), bool(poor[i]), i in pins, aligned.moved_mm[i])
+            Pair(names[i], movie.name, frame, float(paired[i]), bool(poor[i]), i in pins, aligned.moved_mm[i])
             for i, (movie, frame) in enumerate(sources)
         ],
         matched_by="image" if by_contour is None else "contour",

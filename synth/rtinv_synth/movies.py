@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from rtinv.errors import RtinvError
-from rtinv.files import files_below
+from rtinv.files import files_below, name_below
 from rtinv_synth import dicom
 from rtinv_synth.reading import is_nifti, magnitudes, open_nifti, reading
 
@@ -28,6 +28,10 @@ class Movie:
     pixel_mm: tuple[float, ...] | None = None  # between rows, and between columns
     audio: Path | None = None
     offset_s: float = 0.0  # where the first frame begins in the audio
+
+    @property
+    def name(self) -> str:
+        return name_below(self.path, self.path.parent)
 
     def blocks(self) -> Iterator[np.ndarray]:
         """The movie from its start, as float32 (n, rows, columns)."""

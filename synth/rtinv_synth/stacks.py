@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import h5py
 import nibabel
 import numpy as np
 from nibabel.openers import Opener
 
 from rtinv.basis import Basis
 from rtinv.basis.blend import weighted_sum
-from rtinv.files import stamp
+from rtinv.files import new_hdf5, stamp
 from rtinv_synth.performance import Performance
 
 _LONGEST_NIFTI_1_AXIS = 32_767
@@ -35,7 +34,7 @@ def write_nifti(path: Path, basis: Basis, performance: Performance, count: int) 
 
 
 def write_hdf5(path: Path, basis: Basis, performance: Performance, count: int) -> None:
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs.update(stamp("rendering"), voxel_mm=basis.voxel_mm, affine=basis.affine, schematic=basis.schematic)
         volumes = file.create_dataset("volumes", (count, *basis.shape), np.float32)
         all_weights = file.create_dataset("weights", (count, len(basis.names)), np.float32)

@@ -14,7 +14,7 @@ from nibabel import orientations
 
 from rtinv.basis.basis import MOST_VOLUMES, MOST_VOXELS, TO_RAS
 from rtinv.errors import RtinvError
-from rtinv.files import files_below
+from rtinv.files import files_below, name_below
 from rtinv_synth import dicom
 from rtinv_synth.reading import is_nifti, magnitudes, open_nifti, reading
 
@@ -50,7 +50,10 @@ def read_volumes(folder: Path) -> dict[str, Volume]:
         )
     if len(found) * max(prod(volume.shape) for volume in found) > MOST_VOXELS:
         raise RtinvError(f"the volumes in {folder} pass the limit of {MOST_VOXELS:,} voxels in all; crop them")
-    return {volume.path.relative_to(folder).as_posix(): _upright(volume) for volume in found}
+    volumes = {name_below(volume.path, folder): _upright(volume) for volume in found}
+    if len(volumes) < len(found):
+        raise RtinvError(f"some volumes in {folder} differ only by letters that are not Unicode; rename them")
+    return volumes
 
 
 def _find(files: list[Path], folder: Path) -> list[_Found]:

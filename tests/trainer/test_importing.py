@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -165,6 +168,13 @@ def test_a_part_that_no_model_could_have_is_refused_on_import(tmp_path):
     write_track(tmp_path / "take.csv", write_take(tmp_path / "take")[:, :2], ["tongue", "level"])
     with pytest.raises(RtinvError, match=r"take\.csv.*may not be named level"):
         imported(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_an_old_archive_left_in_latin_1_is_imported(tmp_path):
+    write_take(tmp_path / "s1" / "take")
+    (tmp_path / "s1").rename(tmp_path / os.fsdecode(b"zo\xe9"))
+    assert imported(tmp_path)[1].takes[0].name == "zo\ufffd/take"
 
 
 def test_an_mview_file_brings_its_own_audio(data, tmp_path):

@@ -4,11 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from rtinv.errors import RtinvError
-from rtinv.files import written_atomically
+from rtinv.files import name_below, new_hdf5, written_atomically
 from rtinv.model_file import Description, within_limits
 from rtinv.units import FRAME_RATE, HOP, HOP_MS
 from rtinv_trainer.corpus.cleaning import Cleaned, cleaned, respaced, root_first, running_like
@@ -43,11 +42,11 @@ def import_corpus(folder: Path, output: Path, settings: Settings) -> Findings:
     outline_files = [path for path, variable in map(outline_file, settings.outlines.values()) if not variable]
     pairs, left_out = find_pairs(folder, settings.format, outline_files)
     importer = _Importer(settings, Findings(left_out))
-    with written_atomically(output) as temporary, h5py.File(temporary, "w") as file:
+    with written_atomically(output) as temporary, new_hdf5(temporary) as file:
         writer = CorpusWriter(file)
         for pair in shown(pairs, "Importing"):
             try:
-                writer.add(pair.audio.relative_to(folder).with_suffix("").as_posix(), *importer.take(pair))
+                writer.add(name_below(pair.audio.with_suffix(""), folder), *importer.take(pair))
             except RtinvError as error:
                 if not settings.skip_bad:
                     raise
