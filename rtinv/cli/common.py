@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from threading import Event
 
-from rtinv.compiled import on_compile
 from rtinv.wire import DEFAULT_ADDRESS
 
 
@@ -46,7 +45,19 @@ def say(message: str) -> None:
 
 
 def announcing_compilation() -> AbstractContextManager[None]:
+    from rtinv.compiled import on_compile  # a batch's first process has no other use for Numba
+
     return on_compile(lambda: say("Compiling for this processor; only a first run waits for this..."))
+
+
+@contextmanager
+def terminating_as_interrupt() -> Iterator[None]:
+    """SIGTERM, which a job queue sends, then unwinds and cleans up as Ctrl-C does."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 @contextmanager

@@ -1,23 +1,23 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
-from rich.progress import track
 
-from rtinv.basis import load_basis, save_basis, schematic_basis
+from rtinv.basis import save_basis
 from rtinv.cli import common
+from rtinv.cli.batch import add_batch_options, run_batch, with_progress
 from rtinv.errors import RtinvError
 from rtinv.files import require_new
-from rtinv.model import load
-from rtinv_synth import performance
 from rtinv_synth.alignment import Plane
+from rtinv_synth.batch import DEFAULT_FORMAT, Rendering
 from rtinv_synth.fit import Options, fit
 from rtinv_synth.movies import open_movie
 from rtinv_synth.picture import draw_fit
-from rtinv_synth.render import render
+from rtinv_synth.render import FORMATS
 from rtinv_synth.report import Report
 
 _TIMING = {
@@ -39,9 +39,8 @@ def configure(parser: ArgumentParser) -> None:
         subparser.set_defaults(action=action)
 
 
-def run(arguments: Namespace) -> None:
-    with common.announcing_compilation():
-        arguments.action(arguments)
+def run(arguments: Namespace) -> int | None:
+    return arguments.action(arguments)
 
 
 def _fit_options(parser: ArgumentParser) -> None:
@@ -68,9 +67,12 @@ def _fit_options(parser: ArgumentParser) -> None:
 
 def _render_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="FILE", help="a real-time movie, an rtinv recording or any audio")
+    add("inputs", nargs="+", type=Path, metavar="FILE|DIR", help="real-time movies, rtinv recordings or any audio")
     add("--basis", type=Path, metavar="B.h5", help="(default: the schematic one, for sound)")
-    add("-o", "--output", type=Path, required=True, metavar="OUT", help=".nii, .nii.gz, .h5 or .mp4")
+    add("-o", "--output", type=Path, required=True, metavar="OUT", help="a folder; or one .nii, .nii.gz, .h5 or .mp4")
+    formats = [suffix.removeprefix(".") for suffix in FORMATS]
+    add("--format", type=str.lower, choices=formats, help=f"in a folder (default: {DEFAULT_FORMAT})")
+    add_batch_options(parser)
     add("--every", type=common.positive, default=1, metavar="N", help="keep one frame in N")
     add("--from-sound", action="store_true", help="follow a video's sound, not its pictures")
     for option, (kind, metavar, summary) in _TIMING.items():
@@ -118,7 +120,7 @@ def _fit(arguments: Namespace) -> None:
         facing=arguments.facing,
         model=arguments.model,
     )
-    with Console(stderr=True).status("") as status:
+    with common.announcing_compilation(), Console(stderr=True).status("") as status:
         result = fit(movies, arguments.volumes, options, status.update)
     save_basis(result.basis, arguments.output)
     if report:
@@ -161,15 +163,16 @@ def _print(report: Report) -> None:
         print("For live use:" if live.follows_speech else "This basis is for `render` alone:", live.advice)
 
 
-def _render(arguments: Namespace) -> None:
-    model = load(arguments.model)
-    basis = load_basis(arguments.basis) if arguments.basis else schematic_basis(model)
-    timing = {"audio": arguments.audio, "fps": arguments.fps, "offset_ms": arguments.offset}
-    source = performance.of_file(basis, arguments.input, model, from_sound=arguments.from_sound, **timing)
-    count = render(basis, source, arguments.output, every=arguments.every, progress=_progress)
-    common.say(f"Wrote {count} {'schematic ' * basis.schematic}frames to {arguments.output}")
+def _render(arguments: Namespace) -> int:
+    basis, model, audio = (path and path.absolute() for path in (arguments.basis, arguments.model, arguments.audio))
+    task = Rendering(basis, model, arguments.every, arguments.from_sound, audio, arguments.fps, arguments.offset)
+    jobs = task.plan(arguments.inputs, arguments.output, arguments.format, overwrite=arguments.overwrite)
+    if not basis:
+        common.say("With no --basis, the volumes are schematic: nobody's anatomy")
+    if len(jobs) > 1 or arguments.scheduler:
+        return run_batch(task, jobs, arguments)
+    return run_batch(replace(task, progress=_frame_progress), jobs, arguments, progress=False)
 
 
-def _progress(frames: Iterator[np.ndarray], count: int | None) -> Iterable[np.ndarray]:
-    console, step = Console(stderr=True), "Weighing" if count is None else "Rendering"
-    return track(frames, step, count, console=console, transient=True, disable=not console.is_terminal)
+def _frame_progress(frames: Iterator[np.ndarray], count: int | None) -> Iterator[np.ndarray]:
+    return with_progress(frames, "Frames weighed" if count is None else "Frames rendered", count)

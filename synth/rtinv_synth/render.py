@@ -30,7 +30,7 @@ def _whole(shape: tuple[int, ...]) -> int:
     return np.float32().nbytes * prod(shape)
 
 
-_FORMATS = {
+FORMATS = {
     ".nii": _Format(write_nifti, _whole),
     ".nii.gz": _Format(write_nifti, _whole),
     ".h5": _Format(write_hdf5, _whole),
@@ -39,15 +39,25 @@ _FORMATS = {
 }
 
 
+def unshown(frames: Iterator[np.ndarray], _: int | None) -> Iterator[np.ndarray]:
+    return frames
+
+
 def render(
-    basis: Basis, performance: Performance, output: Path, *, every: int = 1, progress: Progress = lambda rows, _: rows
+    basis: Basis,
+    performance: Performance,
+    output: Path,
+    *,
+    every: int = 1,
+    progress: Progress = unshown,
+    overwrite: bool = False,
 ) -> int:
     """Write every so many frames in the format of the output's suffix, and return how many that were."""
-    format = next((known for suffix, known in _FORMATS.items() if output.name.lower().endswith(suffix)), None)
+    format = next((known for suffix, known in FORMATS.items() if output.name.lower().endswith(suffix)), None)
     if format is None:
-        raise RtinvError(f"{output} must end in one of {', '.join(_FORMATS)}")
+        raise RtinvError(f"{output} must end in one of {', '.join(FORMATS)}")
     # The weights come first, and wait on the disk: they are small, and tell how large the rest will be.
-    with written_atomically(output) as temporary, TemporaryFile(dir=output.parent) as spool:
+    with written_atomically(output, overwrite=overwrite) as temporary, TemporaryFile(dir=output.parent) as spool:
         for weights in progress(islice(performance.weights, 0, None, every), None):
             spool.write(weights.astype(np.float32).tobytes())
         row_bytes = np.float32().nbytes * len(basis.names)
