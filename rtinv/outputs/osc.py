@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from pythonosc.osc_message_builder import build_msg
+from pythonosc.parsing.osc_types import write_string
 
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
@@ -30,22 +32,27 @@ class OscSender:
 
     def send(self, frames: Frames) -> None:
         for i in range(len(frames)):
-            for address, arguments in self._messages(frames, i):
+            for datagram in self._datagrams(frames, i):
                 with suppress(OSError):  # nobody listens yet, or the network is busy
-                    self._socket.sendto(build_msg(f"/rtinv/{address}", arguments).dgram, self._address)
+                    self._socket.sendto(datagram, self._address)
 
-    def _messages(self, frames: Frames, i: int) -> Iterator[tuple[str, list[Any]]]:
+    def _datagrams(self, frames: Frames, i: int) -> Iterator[bytes]:
         for name, points in frames.parts.items():
-            yield f"part/{name}", points[i].ravel().tolist()
+            yield _floats(f"/rtinv/part/{name}", points[i])
         for name, point in self._landmarks.items():
-            yield f"landmark/{name}", frames.tongue[i, point].tolist()
+            yield _floats(f"/rtinv/landmark/{name}", frames.tongue[i, point])
         if frames.weights is not None:
-            yield "weights", frames.weights[i].tolist()
+            yield _floats("/rtinv/weights", frames.weights[i])
         if frames.practice is not None:
             distance, hint, hit = frames.practice[i].item()
-            yield "practice", [distance, hint, int(hit)]  # Pure Data has no booleans
+            yield build_msg("/rtinv/practice", [distance, hint, int(hit)]).dgram  # Pure Data has no booleans
         numbers = [column[i].item() for column in (frames.seq, frames.time, frames.level, frames.speech)]
-        yield "frame", [*numbers, "" if frames.phone is None else str(frames.phone[i])]
+        yield build_msg("/rtinv/frame", [*numbers, "" if frames.phone is None else str(frames.phone[i])]).dgram
 
     def close(self) -> None:
         self._socket.close()
+
+
+def _floats(address: str, values: np.ndarray) -> bytes:
+    """`build_msg` packs and parses each number in Python, which for a contour takes longer than the network."""
+    return write_string(address) + write_string("," + "f" * values.size) + values.astype(">f4").tobytes()
