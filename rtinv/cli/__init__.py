@@ -23,6 +23,7 @@ COMMANDS = {
     "live": Command("publish tongue contours from a microphone, a file or a pipe"),
     "listen": Command("print the frames that an engine publishes"),
     "devices": Command("list the audio inputs"),
+    "latency": Command("measure the delay of this machine's set-up, stage by stage"),
     "info": Command("describe the bundled model, or any rtinv file"),
     "invert": Command("write the contours of files and folders"),
     "serve": Command("serve the practice page to many speakers, each with a private stream"),

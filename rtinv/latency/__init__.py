@@ -1,0 +1,1 @@
+"""The delay of this machine's own set-up, stage by stage."""
