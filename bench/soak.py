@@ -18,28 +18,20 @@ import msgpack
 import numpy as np
 import psutil
 import pylsl
-import soundfile
 from websockets.sync.client import ClientConnection, connect
 
 from bench.report import HEADING, Row
-from rtinv.audio.decode import read_audio
-from rtinv.model import BUNDLED_SAMPLE, load
+from bench.takes import write_take
+from rtinv.model import load
 from rtinv.outputs.lsl import THIS_MACHINE_ONLY
 from rtinv.practice import find_target
-from rtinv.units import FRAME_RATE, RATE
+from rtinv.units import FRAME_RATE
 from rtinv.web.studio import key_of
 from tests.support import free_port, plain_subscriber, running_rtinv
 from tests.web.browser import link_of
 
 _WAIT_S = 1
 _TARGET = "s"
-
-
-def write_take(path: Path, seconds: float) -> None:
-    speech = read_audio(BUNDLED_SAMPLE)
-    with soundfile.SoundFile(path, "w", RATE, 1) as file:
-        while file.frames < seconds * RATE:
-            file.write(speech)
 
 
 def keep_reading(stack: ExitStack, readers: dict[str, Callable[[], bool]]) -> Counter[str]:
