@@ -65,8 +65,9 @@ def page_reader(page: ClientConnection) -> Callable[[], bool]:
 
 
 def memory_mb(process: psutil.Process) -> list[float]:
-    """The engine's, and that of the process that writes its recording."""
-    return [member.memory_info().rss / 1e6 for member in (process, *process.children())]
+    """The engine's, and its recorder's. Pages of libraries are left out: dropping them would hide growth."""
+    usages = [member.memory_info() for member in (process, *process.children())]
+    return [(usage.rss - getattr(usage, "shared", 0)) / 1e6 for usage in usages]
 
 
 def rows(minutes: float = 60) -> Iterator[Row]:
