@@ -1,6 +1,7 @@
 """The `rtinv` command. Each command is a module with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -45,6 +46,8 @@ class _Parser(argparse.ArgumentParser):
 def main(words: Sequence[str] | None = None) -> int:
     over_status_line = "\r\x1b[K" if sys.stderr.isatty() else ""
     logging.basicConfig(format=f"{over_status_line}rtinv: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a code page, with no IPA
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
         return arguments.run(arguments) or 0
