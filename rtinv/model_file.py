@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from rtinv.errors import RtinvError
 from rtinv.features.mfcc import BANDS, CEPSTRA, LONGEST_CONTEXT, FrontEnd, front_end
 from rtinv.features.spectrum import BINS
-from rtinv.files import check_stamp, require_file, stamp, written_atomically
+from rtinv.files import checked_kind, require_file, stamp, written_atomically
 from rtinv.network.shape import Shape
 from rtinv.network.walls import WALL_GRID
 from rtinv.stream import LONGEST_LOOKAHEAD_MS
@@ -103,7 +103,7 @@ def read_model(path: Path) -> tuple[Description, dict[str, np.ndarray]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            check_stamp(path, "model", metadata)
+            checked_kind(path, "model", metadata)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     except (safetensors.SafetensorError, TypeError, AttributeError) as error:
         raise RtinvError(f"{path} is not an rtinv model, or is cut short ({error})") from error

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from rtinv import RtinvError, arrays
-from rtinv.files import files_below, open_hdf5, require_new, stamp, written_atomically
+from rtinv.files import files_below, require_new, stamp, written_atomically
+from rtinv.hdf5_files import open_hdf5
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -72,13 +73,15 @@ def test_arrays_must_be_real_and_within_the_limit_when_unpacked(tmp_path, monkey
 def test_a_disk_that_fills_gets_one_line_and_leaves_nothing(tmp_path):
     pytest.importorskip("resource")
     program = """if True:
-        import pathlib, resource, sys, numpy, rtinv.files, rtinv.outputs.hdf5
+        import pathlib, resource, numpy, rtinv
+        from rtinv.files import written_atomically
+        from rtinv.outputs.hdf5 import append_columns, new_hdf5
         for most_bytes in (100_000, 3000, 50):
             resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
             try:
-                with rtinv.files.written_atomically(pathlib.Path("a.h5")) as path, rtinv.files.new_hdf5(path) as file:
+                with written_atomically(pathlib.Path("a.h5")) as path, new_hdf5(path) as file:
                     file["small"] = numpy.ones(500)
-                    rtinv.outputs.hdf5.append_columns(file, {"large": numpy.ones((100, 200))})
+                    append_columns(file, {"large": numpy.ones((100, 200))})
             except rtinv.RtinvError as error:
                 print(error)
     """

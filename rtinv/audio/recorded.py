@@ -8,7 +8,7 @@ import numpy as np
 
 from rtinv.audio.resample import checked_rate
 from rtinv.errors import RtinvError
-from rtinv.files import array_in, naming_damage, open_hdf5
+from rtinv.hdf5_files import array_in, naming_damage, open_hdf5
 
 
 class RecordedAudio:

@@ -12,7 +12,8 @@ import numpy as np
 from rtinv.basis.basis import MOST_VOXELS, Basis
 from rtinv.basis.drive import Drive
 from rtinv.errors import RtinvError
-from rtinv.files import array_in, naming_damage, new_hdf5, open_hdf5, stamp, written_atomically
+from rtinv.files import stamp, written_atomically
+from rtinv.hdf5_files import array_in, naming_damage, new_hdf5, open_hdf5
 
 _DRIVE_ARRAYS = ("centre", "anchors", "slopes", "intercepts", "gram")
 _Parts = Annotated[dict[str, Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(min_length=1)]

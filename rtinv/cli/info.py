@@ -6,7 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rtinv.files import naming_damage, open_hdf5
+from rtinv.hdf5_files import naming_damage, open_hdf5
 from rtinv.model import load
 
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from rtinv.files import new_hdf5, stamp
+from rtinv.files import stamp
 from rtinv.frames import Frames
+from rtinv.hdf5_files import new_hdf5
 
 if TYPE_CHECKING:  # the recorder's own process has no use for Numba
     from rtinv.model import Model

@@ -12,9 +12,9 @@ from scipy.interpolate import interp1d
 
 from rtinv.arrays import load_arrays
 from rtinv.errors import RtinvError
-from rtinv.files import open_hdf5
 from rtinv.frames import Frames, Layout
 from rtinv.geometry import evenly_spaced
+from rtinv.hdf5_files import open_hdf5
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.footage import Footage

@@ -14,7 +14,7 @@ from rtinv.audio.recorded import RecordedAudio
 from rtinv.basis import Basis
 from rtinv.basis.drive import Tracker
 from rtinv.errors import RtinvError
-from rtinv.files import open_hdf5
+from rtinv.hdf5_files import open_hdf5
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.conforming import Conformer

@@ -8,7 +8,8 @@ from nibabel.openers import Opener
 
 from rtinv.basis import Basis
 from rtinv.basis.blend import weighted_sum
-from rtinv.files import new_hdf5, stamp
+from rtinv.files import stamp
+from rtinv.hdf5_files import new_hdf5
 from rtinv_synth.performance import Performance
 
 _LONGEST_NIFTI_1_AXIS = 32_767

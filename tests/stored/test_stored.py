@@ -1,5 +1,6 @@
 """Later releases must keep reading these files, and refuse damaged ones at once."""
 
+import io
 import json
 from contextlib import closing
 
@@ -11,7 +12,8 @@ import rtinv
 from rtinv import RtinvError
 from rtinv.audio.recorded import RecordedAudio
 from rtinv.cli import main
-from rtinv.files import FORMAT_VERSIONS, open_hdf5
+from rtinv.files import FORMAT_VERSIONS
+from rtinv.hdf5_files import open_hdf5
 from rtinv_synth.performance import of_recording
 from rtinv_trainer.corpus.file import Corpus
 from tests.stored import FOLDER, PARTS, POINTS, SOUND, unpacked
@@ -74,6 +76,12 @@ def test_rendering_1(tmp_path, capsys):
     with open_hdf5(path, "rendering") as file:
         np.testing.assert_array_equal(file["volumes"], np.arange(120).reshape(2, 5, 4, 3) / 2)
         assert file["time"][:].tolist() == [0.5, 0.54]
+
+
+def test_info_prints_where_the_output_has_no_ipa(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["info", str(unpacked("model-1", tmp_path))]) == 0
+    assert rb"sil \u0251" in output.buffer.getvalue()
 
 
 def virtual(file, name):

@@ -81,6 +81,11 @@ def test_mri_contours_are_tongues(data):
         assert_is_a_tongue(in_mm(track)[0])
 
 
+def test_a_matlab_file_says_which_channels_it_has(data):
+    with pytest.raises(RtinvError, match=r"^[^(]*JW12_TP007.mat has no channel tb; it has: ul, ll, t1"):
+        read_track(data / "formats/tracks/mview/JW12_TP007.mat", Settings(channels={"tongue": ["tb"]}))
+
+
 def test_an_outline_comes_from_a_matlab_variable(data):
     assert read_outline(f"{data}/formats/tracks/mview/JW12_TP007.mat:pal").shape == (12, 2)
 

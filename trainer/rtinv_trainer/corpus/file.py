@@ -12,8 +12,9 @@ import numpy as np
 from msgspec import Struct
 
 from rtinv.errors import RtinvError
-from rtinv.files import array_in, naming_damage, open_hdf5, stamp
+from rtinv.files import stamp
 from rtinv.frames import Layout
+from rtinv.hdf5_files import array_in, naming_damage, open_hdf5
 from rtinv.model_file import Description, within_limits
 from rtinv.outputs.hdf5 import append_columns
 from rtinv.units import HOP

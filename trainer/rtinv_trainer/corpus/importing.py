@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from rtinv.errors import RtinvError
-from rtinv.files import name_below, new_hdf5, written_atomically
+from rtinv.files import name_below, written_atomically
+from rtinv.hdf5_files import new_hdf5
 from rtinv.model_file import Description, within_limits
 from rtinv.units import FRAME_RATE, HOP, HOP_MS
 from rtinv_trainer.corpus.cleaning import Cleaned, cleaned, respaced, root_first, running_like
@@ -50,7 +51,7 @@ def import_corpus(folder: Path, output: Path, settings: Settings) -> Findings:
             except RtinvError as error:
                 if not settings.skip_bad:
                     raise
-                left_out[pair.track] = str(error)
+                left_out[pair.track] = str(error).removeprefix(str(pair.track)).lstrip(":, ")
         if not writer.takes:
             example = next((f"{path}: {why}" for path, why in left_out.items()), "it holds neither")
             raise RtinvError(f"{folder} has no usable pair of audio and track ({example})")

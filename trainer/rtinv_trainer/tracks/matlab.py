@@ -36,6 +36,8 @@ def variables_of(path: Path) -> Iterator[dict[str, Any]]:
         raise RtinvError(f"{path} is cut short, or is not a MATLAB file saved with -v7 or older") from error
     try:
         yield variables
+    except RtinvError:
+        raise
     except (LookupError, TypeError, ValueError, StopIteration) as error:
         raise RtinvError(f"{path} does not hold what is needed, as MVIEW or SPAN would save it ({error!r})") from error
 
