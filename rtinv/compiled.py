@@ -31,6 +31,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, _compile(function, no_cpython_wrapper=True))
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A thin kernel above large ones. As a function of its own, it would make Numba optimise them all once more."""
+    return cast(Function, _compile(function, no_cpython_wrapper=True, inline="always"))
+
+
 def entry_kernel(function: Function) -> Function:
     """Compile a kernel that Python calls, and keep it on disk with all that it calls."""
     # Numba's cache watches this function's file alone; the name makes it notice a change in any other.

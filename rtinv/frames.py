@@ -79,9 +79,14 @@ class Frames:
             columns = [getattr(run, name) for run in runs]
             return None if any(column is None for column in columns) else np.concatenate(columns)
 
-        parts = {name: np.concatenate([run.parts[name] for run in runs]) for name in runs[0].parts}
-        columns: dict = {name: joined(name) for name in ("seq", "speech", "level", "phone", *_OPTIONAL)}
-        return cls.of(parts, **columns)
+        layout = runs[0]._layout
+        if any(run._layout is not layout for run in runs):  # such as decoded ones, which each number their own phones
+            parts = {name: np.concatenate([run.parts[name] for run in runs]) for name in layout.parts}
+            columns: dict = {name: joined(name) for name in ("seq", "speech", "level", "phone", *_OPTIONAL)}
+            return cls.of(parts, **columns)
+        frames = cls(np.concatenate([run._rows for run in runs]), layout, np.concatenate([run.seq for run in runs]))
+        frames.captured, frames.weights, frames.practice = map(joined, _OPTIONAL)
+        return frames
 
     def __len__(self) -> int:
         return len(self._rows)

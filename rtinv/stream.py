@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from rtinv.audio.channels import Mixer
 from rtinv.audio.resample import checked_rate, reach
-from rtinv.compiled import specialised
 from rtinv.errors import RtinvError
-from rtinv.features.mfcc import LONGEST_CONTEXT, feature_delay_ms
+from rtinv.features.mfcc import feature_delay_ms
 from rtinv.frames import Frames, Layout
-from rtinv.pipeline import Engine, advance, new_memory
+from rtinv.pipeline import LAST, STOP, TURN_FIELDS, Engine, Settings, begin, machine_code, new_memory
 from rtinv.units import FRAME_RATE, HOP_MS
 
 LONGEST_CHUNK_MS, LONGEST_LOOKAHEAD_MS = 30_000, 2_000  # together they are "full context"
@@ -30,27 +29,25 @@ class Stream:
     However the sound is cut into pushes, the frames are the same to the bit.
     """
 
-    _advance: Callable[..., int] | None = None  # every stream's arguments have the same types
+    _machine_code: Callable[..., int] | None = None  # every stream's arguments have the same types
 
-    def __init__(
-        self, engine: Engine, layout: Layout, *, rate: int, lookahead_ms: float, chunk_ms: float, first_seq: int = 0
-    ) -> None:
-        self.rate = checked_rate(rate)
-        lookahead = _whole_frames("lookahead", lookahead_ms, 0, LONGEST_LOOKAHEAD_MS)
-        chunk = _whole_frames("chunk", chunk_ms, HOP_MS, LONGEST_CHUNK_MS)
-        self.lookahead_ms, self.chunk_ms = lookahead * HOP_MS, chunk * HOP_MS
-
-        self._engine, self._layout, self._seq = engine, layout, int(first_seq)
-        self._memory = new_memory(engine, self.rate, chunk, lookahead)
+    def __init__(self, engine: Engine, layout: Layout, settings: Settings, first_seq: int = 0) -> None:
+        self.rate, self.chunk_ms, self.lookahead_ms = (
+            settings.rate,
+            settings.chunk * HOP_MS,
+            settings.lookahead * HOP_MS,
+        )
+        self._engine, self._layout, self._settings, self._seq = engine, layout, settings, int(first_seq)
+        self._memory = new_memory(engine, 1, settings)
+        begin(self._memory, 0, settings)
+        self._turns = np.zeros((1, TURN_FIELDS), np.int64)
+        self._turns[0, STOP] = np.iinfo(np.int64).max
+        self._most_held = settings.most_held(last=False)
         self._mixer = Mixer(self.rate)
-        self._most_due = chunk + 1  # beyond the frames that the samples themselves span
-        self._most_held = chunk + lookahead + LONGEST_CONTEXT
-        self._rows, self._used = np.empty((0, *layout.row_shape), _FLOAT32), 0
+        self._free_rows = np.empty((0, *layout.row_shape), _FLOAT32)
         self._ended = False
         self._lock = Lock()  # the kernel runs without the GIL, and two at once would write out of bounds
-        if Stream._advance is None:
-            Stream._advance = specialised(advance, engine, self._memory, _NO_SAMPLES, False, self._rows, 0)
-        self._kernel = Stream._advance
+        self._advance = Stream._machine_code = Stream._machine_code or machine_code(engine, self._memory)
 
     @property
     def delay_ms(self) -> float:
@@ -66,7 +63,7 @@ class Stream:
             mono: Any = samples
             if type(mono) is not np.ndarray or mono.dtype is not _FLOAT32 or mono.strides != (4,):
                 mono = self._mixer.mono(samples)
-            return self._run(mono, False, len(mono) * FRAME_RATE // self.rate + self._most_due)
+            return self._run(mono)
 
     def flush(self, samples: ArrayLike = _NO_SAMPLES) -> Frames:
         """End the stream, after these last samples if there are any, and return the frames still held back."""
@@ -74,17 +71,23 @@ class Stream:
             mono = self._mixer.mono(samples)
             if self._ended and len(mono):
                 raise RtinvError(_ENDED)
-            ended, self._ended = self._ended, True
-            return self._run(mono, not ended, len(mono) * FRAME_RATE // self.rate + self._most_held)
+            self._ended = self._turns[0, LAST] = True
+            self._most_held = self._settings.most_held(last=True)
+            return self._run(mono)
 
-    def _run(self, samples: np.ndarray, last: bool, most_frames: int) -> Frames:
-        start, rows = self._used, self._rows
-        if start + most_frames > len(rows):
-            start, rows = 0, np.empty((most_frames + _SPARE_ROWS, *self._layout.row_shape), _FLOAT32)
-        self._rows, self._used = rows, self._kernel(self._engine, self._memory, samples, last, rows, start)
-        frames = Frames(rows[start : self._used], self._layout, self._seq)
-        self._seq += self._used - start
+    def _run(self, samples: np.ndarray) -> Frames:
+        rows, most_frames = self._free_rows, len(samples) * FRAME_RATE // self.rate + self._most_held
+        if most_frames > len(rows):
+            rows = np.empty((most_frames + _SPARE_ROWS, *self._layout.row_shape), _FLOAT32)
+        made = self._advance(self._engine, self._memory, self._turns, samples, rows)
+        frames = Frames(rows[:made], self._layout, self._seq)
+        self._free_rows, self._seq = rows[made:], self._seq + made
         return frames
+
+
+def checked_settings(rate: Any, chunk_ms: Any, lookahead_ms: Any) -> Settings:
+    chunk = _whole_frames("chunk", chunk_ms, HOP_MS, LONGEST_CHUNK_MS)
+    return Settings(checked_rate(rate), chunk, _whole_frames("lookahead", lookahead_ms, 0, LONGEST_LOOKAHEAD_MS))
 
 
 def _whole_frames(name: str, ms: Any, least_ms: int, most_ms: int) -> int:

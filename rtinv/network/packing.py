@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from rtinv.features.mfcc import FIRST_FEATURE
-from rtinv.network.layers import BIAS, DENSE, Workspace
+from rtinv.network.layers import BIAS, DENSE, ZERO, Workspace
 from rtinv.network.products import GROUP, PANEL, TILE_ROWS, interleaved, quantised
 from rtinv.network.shape import Shape
 from rtinv.network.step import ABSENT, PLAN, Network
+from rtinv.network.tile import ROW
 
 _CELLS = 16  # an LSTM is padded with idle cells to whole vectors
 _LINE, _HUGE_PAGE = 64, 2 << 20
-_LINEAR, _RELU = float(np.finfo(np.float32).min), 0.0  # as a layer's floor
 
 Tensors = Mapping[str, np.ndarray]
 Linear = tuple[np.ndarray, np.ndarray]  # weight and bias
@@ -29,7 +29,7 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     plan = np.zeros(1, PLAN)
 
     heard = packer.reserve(shape.input)
-    plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, floor=_RELU)
+    plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, rectified=True)
     project = packer.dense(packer.projection("forward1"), heard, passing)
     plan["forward1"] = packer.lstm("forward1", project, layer1, passing)
     project = packer.dense(packer.projection("backward1"), heard, kept)
@@ -56,8 +56,10 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     head, source = [], layer2
     plan["speech"] = plan["phone"] = ABSENT
     for i, layer in enumerate(layers):
-        target = packer.reserve(len(layer[1]) + GROUP)
-        head.append(packer.dense(layer, source, target, floor=_LINEAR if i in (len(trunk), len(layers) - 1) else _RELU))
+        if i == len(trunk):  # the next layer starts within these outputs, and reads whole groups
+            layer = _padded(layer[0], len(layer[1]) + GROUP, layer[0].shape[1]), np.pad(layer[1], (0, GROUP))
+        target = packer.reserve(len(layer[1]))
+        head.append(packer.dense(layer, source, target, rectified=i not in (len(trunk), len(layers) - 1)))
         source = target
         for name, (_, bias) in extra.items() if i == len(trunk) else ():
             plan[name], source = source, source + len(bias)
@@ -66,13 +68,16 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
 
 
 def new_workspace(network: Network, records: int) -> Workspace:
+    """Only record ZERO is cleared, since no layer reads a column of a frame that another has not written."""
     columns = int(network.plan["columns"][0])  # no layer is wider than the record that holds it
-    return Workspace(
-        _aligned(np.zeros(records * columns + _LINE, np.float32), _LINE)[: records * columns].reshape(records, columns),
-        np.zeros(TILE_ROWS * columns, np.uint8),
-        _aligned(np.zeros(TILE_ROWS * columns + _LINE, np.int32), _LINE),
-        np.zeros((TILE_ROWS, 2), np.float32),
+    work = Workspace(
+        _aligned(np.empty(records * columns + _LINE, np.float32), _LINE)[: records * columns].reshape(records, columns),
+        np.empty((2, records), np.int64),
+        np.empty(TILE_ROWS, ROW),
+        np.empty(TILE_ROWS * columns, np.uint8),
     )
+    work.records[ZERO] = 0
+    return work
 
 
 class _Packer:
@@ -100,7 +105,7 @@ class _Packer:
         target: int,
         *,
         base: int = BIAS,
-        floor: float = _LINEAR,
+        rectified: bool = False,
     ) -> np.ndarray:
         """Pack a layer that adds its bias or, if it has none, the columns from `base`."""
         weight, bias = linear
@@ -111,7 +116,7 @@ class _Packer:
             floats.append(np.pad(bias, (0, outputs - len(bias))))
         offset = sum(map(len, self._words))
         self._words += [interleaved(codes), np.concatenate(floats, dtype=np.float32).view(np.int32)]
-        return np.array((offset, inputs, outputs, source, base, target, floor), DENSE)
+        return np.array((offset, inputs, outputs, source, base, target, rectified), DENSE)
 
     def lstm(self, name: str, project: np.ndarray, output: int, gates: int) -> tuple[np.ndarray, np.ndarray, int]:
         weight = _padded_gates(self._tensors[f"{name}.weight_hh_l0"])

@@ -4,34 +4,33 @@ Every path computes the same exact integers. A vector holds, in each 32-bit lane
 output. A strip is such vectors for all inputs, and `interleaved` stores the strips one after another.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 
 GROUP = 8  # inputs taken at a time: two words
 # How many strips run together, by the number of frames that share the pass; more would spill AVX2's 16 registers.
 # They lie far apart, since a cold cache fills faster from several places than from one.
-_STRIPS = {1: 4, 2: 4, 3: 2, 4: 2, 5: 2}
+_STRIPS = {1: 4, 2: 4, 3: 2, 4: 2}
 TILE_ROWS = max(_STRIPS)
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 Operands = Sequence[tuple[ir.Value, ir.Value]]  # the activations and the weights of each word of a group
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 def _vnni(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     for codes, weights in operands:
-        sums = _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, codes, weights)
+        sums = call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, codes, weights)
     return sums
 
 
@@ -39,17 +38,17 @@ def _avx2(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value
     """Four products meet in 16 bits before they are widened, which `quantised` has made safe."""
     bytes_, shorts = ir.VectorType(_I8, 32), ir.VectorType(_I16, 16)
     first, second = (
-        _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(operand, bytes_) for operand in word))
+        call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(operand, bytes_) for operand in word))
         for word in operands
     )
-    widened = _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, builder.add(first, second), shorts([1] * 16))
+    widened = call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, builder.add(first, second), shorts([1] * 16))
     return builder.add(sums, widened)
 
 
 def _arm_dot(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     for word in operands:
         bytes_ = (builder.bitcast(operand, ir.VectorType(_I8, 16)) for operand in word)
-        sums = _call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, *bytes_)
+        sums = call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, *bytes_)
     return sums
 
 
@@ -107,23 +106,28 @@ def interleaved(weights: np.ndarray, lanes: int = PATH.lanes) -> np.ndarray:
     return weights.view(np.int32).reshape(len(weights) // lanes, lanes, -1).transpose(0, 2, 1).ravel()
 
 
-def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments: ir.Value) -> None:
-    """Emit `integer_products` for a fixed number of rows, so that all sums stay in registers."""
-    weights, codes, sums, words, outputs = arguments  # three int32 pointers, and the words in a row of codes and sums
+class Block(NamedTuple):
+    """The sums of one row for one vector of outputs."""
+
+    row: int
+    output: ir.Value  # the first
+    sums: ir.Value
+
+
+@contextmanager
+def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments: ir.Value) -> Iterator[list[Block]]:
+    """Emit a loop over codes (rows, inputs) @ weights.T. The body gets each turn's sums, still in their registers."""
+    weights, codes, words, outputs = arguments  # two int32 pointers, the words in a row of codes, and the outputs
     vector, strips = ir.VectorType(_I32, path.lanes), range(_STRIPS[rows])
     totals = {(row, strip): cgutils.alloca_once(builder, vector) for row in range(rows) for strip in strips}
     spacing = builder.udiv(outputs, _I64(len(strips)))
 
-    def at(pointer: ir.Value, row: ir.Value, width: ir.Value, column: ir.Value) -> ir.Value:
-        return builder.gep(pointer, [builder.add(builder.mul(row, width), column)])
-
-    def as_vectors(pointer: ir.Value) -> ir.Value:
-        return builder.bitcast(pointer, vector.as_pointer())
+    def at(pointer: ir.Value, row: ir.Value, word: ir.Value) -> ir.Value:
+        return builder.gep(pointer, [builder.add(builder.mul(row, words), word)])
 
     def operands(row: int, output: ir.Value, word: ir.Value) -> tuple[ir.Value, ir.Value]:
-        code = builder.insert_element(vector(None), builder.load(at(codes, _I64(row), words, word)), _I32(0))
-        packed = as_vectors(at(weights, output, words, builder.mul(word, _I64(path.lanes))))
-        return builder.shuffle_vector(code, code, vector(None)), builder.load(packed, align=4)
+        packed = builder.bitcast(at(weights, output, builder.mul(word, _I64(path.lanes))), vector.as_pointer())
+        return splat(builder, builder.load(at(codes, _I64(row), word)), path.lanes), builder.load(packed, align=4)
 
     with cgutils.for_range_slice(builder, _I64(0), spacing, _I64(path.lanes), intp=_I64) as (first, _):
         output = [builder.add(first, builder.mul(spacing, _I64(strip))) for strip in strips]
@@ -133,19 +137,9 @@ def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments
             for (row, strip), total in totals.items():
                 group = [operands(row, output[strip], builder.add(word, _I64(i))) for i in range(2)]
                 builder.store(path.accumulate(builder, builder.load(total), group), total)
-        for (row, strip), total in totals.items():
-            builder.store(builder.load(total), as_vectors(at(sums, _I64(row), outputs, output[strip])), align=4)
+        yield [Block(row, output[strip], builder.load(total)) for (row, strip), total in totals.items()]
 
 
-@intrinsic
-def integer_products(_: Any, weights: Any, codes: Any, sums: Any, inputs: Any, outputs: Any, rows: Any) -> Any:
-    """sums (rows, outputs) int32 = codes (rows, inputs) @ weights.T, for up to TILE_ROWS rows. All are flat."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        arrays = (context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3))
-        pointers = [builder.bitcast(array.data, _I32.as_pointer()) for array in arrays]
-        for count in _STRIPS:
-            with builder.if_then(builder.icmp_signed("==", values[5], _I64(count))):
-                emit_products(builder, PATH, count, *pointers, builder.udiv(values[3], _I64(4)), values[4])
-
-    return types.void(weights, codes, sums, types.int64, types.int64, types.int64), generate
+def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))

@@ -1,13 +1,15 @@
-"""One step of the chunked Bi-LSTM: a window of chunk + lookahead frames in, the chunk's outputs out."""
+"""One step of the chunked Bi-LSTM: for each of some streams, a window of chunk + lookahead in, and the chunk out."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtinv.compiled import kernel
+from rtinv.compiled import inlined_kernel, kernel
 from rtinv.network.layers import DENSE, LSTM, Workspace, dense, lstm_start, lstm_step
+from rtinv.network.window import END, FIRST, KNOWN, LATER, PREPARED, PREPARING, record_of
 
 ABSENT = -1  # as the column of a head
+_FORWARD, _BACKWARD = np.int64(1), np.int64(-1)
 
 PLAN = np.dtype(
     [
@@ -28,9 +30,6 @@ PLAN = np.dtype(
     ]
 )
 
-# Each stream's records, in a step's `rows`: one of zeros, a spare, the last frame emitted, and then the window.
-ZERO, SPARE, PREVIOUS, WINDOW = 0, 1, 2, 3
-
 
 class Network(NamedTuple):
     plan: np.ndarray  # (1,) PLAN
@@ -39,43 +38,63 @@ class Network(NamedTuple):
 
 
 @kernel
-def step(network: Network, work: Workspace, rows: np.ndarray, known: int, prepared: int, chunk: int) -> int:
-    """Run the window whose records `rows` (WINDOW + frames, streams) numbers, for its first `chunk` frames.
-
-    The first `known` frames were the last step's lookahead; what depends on the past alone is not computed again.
-    For the first `prepared`, forward2's half projection is done too. Returns for how many it is done now.
-    """
+def step(network: Network, work: Workspace, windows: np.ndarray) -> None:
+    """Finish the chunk of each of `windows` (streams, MARKS), in one pass over the weights."""
     plan, weights = network.plan[0], network.weights
-    window, fresh, emitted = rows[WINDOW:], rows[WINDOW + known :], rows[WINDOW : WINDOW + chunk]
 
-    dense(plan.input, weights, work, fresh, fresh, fresh)
-    _forward(plan.forward1, weights, work, rows, WINDOW + known, len(rows))
-    dense(plan.backward1.project, weights, work, fresh, fresh, fresh)
-    _backward(plan.backward1, weights, work, rows)
+    _apply(plan.input, weights, work, windows, KNOWN, END)
+    _forward(plan.forward1, weights, work, windows, KNOWN, END)
+    _apply(plan.backward1.project, weights, work, windows, KNOWN, END)
+    _backward(plan.backward1, weights, work, windows)
 
-    dense(plan.backward2_from_forward1, weights, work, fresh, fresh, fresh)
-    dense(plan.backward2.project, weights, work, window, window, window)
-    _backward(plan.backward2, weights, work, rows)
-    if prepared < chunk:  # one pass over these weights then serves the next steps too
-        waiting, prepared = window[prepared:], len(window)
-        dense(plan.forward2_from_forward1, weights, work, waiting, waiting, waiting)
-    _forward(plan.forward2, weights, work, rows, len(rows) - len(window), WINDOW + chunk)
+    _apply(plan.backward2_from_forward1, weights, work, windows, KNOWN, END)
+    _apply(plan.backward2.project, weights, work, windows, FIRST, END)
+    _backward(plan.backward2, weights, work, windows)
+    _apply(plan.forward2_from_forward1, weights, work, windows, PREPARED, PREPARING)
+    _forward(plan.forward2, weights, work, windows, FIRST, LATER)
 
     for layer in range(len(network.head)):
-        dense(network.head[layer], weights, work, emitted, emitted, emitted)
-    return prepared
+        _apply(network.head[layer], weights, work, windows, FIRST, LATER)
 
 
 @kernel
-def _forward(lstm: Any, weights: np.ndarray, work: Workspace, rows: np.ndarray, start: int, stop: int) -> None:
-    frames = rows[start:stop]
-    dense(lstm.project, weights, work, frames, frames, frames)
-    for t in range(start, stop):
-        lstm_step(lstm, weights, work, rows[t - 1 : t], rows[t : t + 1], rows[SPARE : SPARE + 1])
+def _apply(layer: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int) -> None:
+    """A dense layer, over each window's frames between the marks `start` and `stop`."""
+    records, count = work.lists[0], 0
+    for window in windows:
+        for frame in range(window[start], window[stop]):
+            records[count] = record_of(window, frame)
+            count += 1
+    dense(layer, weights, work, records[:count], records[:count])
+
+
+@inlined_kernel
+def _forward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int) -> None:
+    _apply(lstm.project, weights, work, windows, start, stop)
+    _recur(lstm, weights, work, windows, start, stop, _FORWARD)
+
+
+@inlined_kernel
+def _backward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray) -> None:
+    for window in windows:
+        lstm_start(lstm, work, record_of(window, window[END] - 1))
+    _recur(lstm, weights, work, windows, FIRST, END, _BACKWARD)
 
 
 @kernel
-def _backward(lstm: Any, weights: np.ndarray, work: Workspace, rows: np.ndarray) -> None:
-    lstm_start(lstm, work, rows[ZERO : ZERO + 1], rows[len(rows) - 1 :])
-    for t in range(len(rows) - 2, PREVIOUS, -1):
-        lstm_step(lstm, weights, work, rows[t + 1 : t + 2], rows[t : t + 1], rows[SPARE : SPARE + 1])
+def _recur(
+    lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int, direction: int
+) -> None:
+    """Step all windows together through their frames between two marks; backward, from the one before the last."""
+    before, now = work.lists[0], work.lists[1]
+    for steps in range(len(now)):
+        count = 0
+        for window in windows:
+            frame = window[start] + steps if direction == _FORWARD else window[stop] - 2 - steps
+            if window[start] <= frame < window[stop]:
+                before[count] = record_of(window, frame - direction)
+                now[count] = record_of(window, frame)
+                count += 1
+        if not count:
+            break
+        lstm_step(lstm, weights, work, before[:count], now[:count])

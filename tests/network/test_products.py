@@ -20,7 +20,11 @@ def product_module(path, rows):
     module, pointer, count = ir.Module(), ir.IntType(32).as_pointer(), ir.IntType(64)
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer] * 3 + [count] * 2), "products")
     builder = ir.IRBuilder(function.append_basic_block())
-    emit_products(builder, path, rows, *function.args)
+    weights, codes, sums, words, outputs = function.args
+    with emit_products(builder, path, rows, weights, codes, words, outputs) as blocks:
+        for row, output, vector in blocks:
+            place = builder.gep(sums, [builder.add(builder.mul(count(row), outputs), output)])
+            builder.store(vector, builder.bitcast(place, vector.type.as_pointer()), align=4)
     builder.ret_void()
     parsed = llvm.parse_assembly(str(module))
     parsed.verify()
