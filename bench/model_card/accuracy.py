@@ -56,6 +56,10 @@ def agreement(takes: list[Measured], invert: Callable[[np.ndarray], Frames]) -> 
     return (covariance / shown.std(0) / sensors.std(0)).mean(), (shown.std(0) / sensors.std(0)).mean()
 
 
+def mean_r(speakers: list[list[Measured]], invert: Callable[[np.ndarray], Frames]) -> float:
+    return float(np.mean([agreement(takes, invert)[0] for takes in speakers]))
+
+
 def rows(material: Material) -> Iterator[Row]:
     languages, model, live = measured_speakers(material.data), material.model, material.live
     rng, studio = np.random.default_rng(0), read_audio(material.data / "rooms/studio.flac")
