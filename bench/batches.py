@@ -49,9 +49,9 @@ def rows() -> Iterator[Row]:
         for number in range(_FILES):
             soundfile.write(takes / f"{number}.wav", np.roll(speech, 100 * number)[: _CLIP_S * RATE], RATE)
         batch_s(takes / "0.wav", 1)  # compiles
-        first, one, second = (batch_s(takes, jobs) for jobs in (2, 1, 2))
+        two, one = batch_s(takes, 2), batch_s(takes, 1)
         work = f"`rtinv invert` on {_FILES:,} files of {_CLIP_S} s, 2 jobs"
-        yield Row(work, (first + second) / 2, "s", "≥ 1.8x", "1 job", one)
+        yield Row(work, two, "s", "≥ 1.8x", "1 job", one)
 
         peaks_mb = []
         for minutes in (_SHORT_MINUTES, _LONG_MINUTES):

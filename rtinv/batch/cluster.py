@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from functools import partial
 
 from distributed import Client, KilledWorker, as_completed
+from distributed.comm import get_address_host_port
 
 from rtinv.batch.job import Job, Outcome, Task, attempt, deadly
 from rtinv.errors import RtinvError
@@ -35,7 +36,9 @@ def on_cluster(task: Task, jobs: Sequence[Job], scheduler: str) -> Iterator[Outc
 
 
 def _connect(scheduler: str) -> Client:
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a traceback for what it raises
     try:
+        get_address_host_port(scheduler)  # a client with a malformed address hangs as it closes
         return Client(scheduler, timeout=_PATIENCE_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RtinvError(

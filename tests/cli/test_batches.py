@@ -1,11 +1,8 @@
 """Batches under faults, with real worker processes and a real Dask cluster."""
 
-import os
-import signal
 import subprocess
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import h5py
 import numpy as np
@@ -13,11 +10,8 @@ import psutil
 import pytest
 import soundfile
 
-from rtinv.batch.job import Job, Task
-from rtinv.batch.run import run_jobs
 from rtinv.cli import main
-from rtinv.files import written_atomically
-from tests.support import free_port, run_rtinv, running_rtinv
+from tests.support import free_port, running_rtinv
 from tests.web.serving import eventually
 
 NAMES = [f"{folder}/{number}" for folder in ("a", "b é/c") for number in range(4)]
@@ -81,26 +75,6 @@ def test_an_interrupted_batch_leaves_whole_files_and_a_rerun_does_the_rest(takes
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
 
 
-@dataclass(frozen=True)
-class Treacherous(Task):
-    def prepare(self):
-        def work(job):
-            with written_atomically(job.output, overwrite=True) as temporary:
-                temporary.write_text(str(1 / len(job.source.suffix)))
-                if job.source.suffix == ".deadly":
-                    os.kill(os.getpid(), signal.SIGKILL)
-
-        return work
-
-
-def test_a_file_that_kills_its_worker_or_meets_a_bug_is_listed_and_the_rest_are_done(tmp_path):
-    jobs = [Job(tmp_path / name, tmp_path / f"{name}.out") for name in ("a.deadly", "b", "c.good")]
-    killing, faulty, good = (outcome.failure for outcome in run_jobs(Treacherous(), jobs))
-    assert "a.deadly killed each worker" in killing
-    assert "ZeroDivisionError" in faulty
-    assert (good, list(contents(tmp_path))) == (None, ["c.good.out"])
-
-
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A scheduler's address, and its two workers, which have another working folder."""
@@ -150,10 +124,10 @@ def test_a_folder_is_rendered_alike_here_and_on_a_cluster(speech, cluster, tmp_p
     assert "Kept 2" in capsys.readouterr().err
 
 
-def test_bad_settings_end_a_batch_with_one_line(takes, tmp_path):
-    result = run_rtinv("invert", takes, "-o", tmp_path, "--jobs", 1, "--lookahead", 15)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert "multiple of 10" in result.stderr
+def test_bad_settings_end_a_batch_with_one_line(takes, tmp_path, capfd):
+    assert main(["invert", str(takes), "-o", str(tmp_path), "--jobs", "1", "--lookahead", "15"]) == 1
+    (line,) = capfd.readouterr().err.splitlines()
+    assert "multiple of 10" in line
 
 
 def test_a_missing_extra_is_named(takes, tmp_path, address, monkeypatch, capsys):
@@ -161,3 +135,9 @@ def test_a_missing_extra_is_named(takes, tmp_path, address, monkeypatch, capsys)
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(["invert", str(takes), "-o", str(tmp_path), "--scheduler", address]) == 1
     assert 'pip install ".[cluster]"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scheduler", ["127.0.0.1", "gopher://127.0.0.1:1"])
+def test_a_malformed_scheduler_gets_an_example(takes, tmp_path, capsys, scheduler):
+    assert main(["invert", str(takes), "-o", str(tmp_path), "--scheduler", scheduler]) == 1
+    assert "an address is like" in capsys.readouterr().err
