@@ -1,6 +1,7 @@
 """What a stream gives: a run of frames, 10 ms apart."""
 
-from collections.abc import Mapping, Sequence
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from rtinv.units import FRAME_RATE
 # All that the engine gives is one array, (n, points + EXTRA_POINTS, 2), so that a push builds a single object.
 EXTRA_POINTS = 2
 SPEECH_AT, LEVEL_AT, PHONE_AT = (-2, 0), (-2, 1), (-1, 0)
+_POINT_BYTES, _EXTRAS = 8, struct.Struct("<3f4x")  # the same, as bytes
 
 PRACTICE = np.dtype([("distance", np.float32), ("hint", "U32"), ("hit", bool)])
 SPEAKING = 0.5  # a frame whose `speech` is above this counts as speech
@@ -101,6 +103,19 @@ class Frames:
 
     def __repr__(self) -> str:
         return f"<{len(self)} Frames of {', '.join(self._layout.parts)}>"
+
+    def plain(self) -> Iterator[tuple[int, float, float, str | None, dict[str, bytes]]]:
+        """Each frame's seq, level, speech, phone and parts, the last as little-endian float32.
+
+        For a frame or two, this is several times quicker than going through the arrays.
+        """
+        parts, phones, _ = self._layout
+        for i in range(len(self._rows)):
+            row = self._rows[i].astype("<f4", copy=False).tobytes()
+            speech, level, phone = _EXTRAS.unpack_from(row, -_EXTRAS.size)
+            points = {name: row[_POINT_BYTES * at.start : _POINT_BYTES * at.stop] for name, at in parts.items()}
+            seq = self._seq + i if isinstance(self._seq, int) else self._seq.item(i)
+            yield seq, level, speech, None if phones is None else phones.item(int(phone)), points
 
     @property
     def seq(self) -> np.ndarray:

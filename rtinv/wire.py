@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 
 from rtinv.errors import RtinvError
 from rtinv.frames import PRACTICE, Frames
+from rtinv.units import FRAME_RATE
 
 VERSION = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
@@ -48,25 +49,24 @@ def new_stream_id() -> str:
 
 def encode(frames: Frames, stream_id: str) -> list[bytes]:
     """One message for each frame."""
-    parts, phone, time, level, speech = frames.parts, frames.phone, frames.time, frames.level, frames.speech
     messages = []
-    for i, seq in enumerate(frames.seq.tolist()):
+    for i, (seq, level, speech, phone, parts) in enumerate(frames.plain()):
         message: dict[str, Any] = {
             "v": VERSION,
             "stream": stream_id,
             "seq": seq,
-            "time": float(time[i]),
-            "captured": None if frames.captured is None else float(frames.captured[i]),
-            "level": float(level[i]),
-            "speech": float(speech[i]),
-            "phone": None if phone is None else str(phone[i]),
-            "parts": {name: points[i].astype(_FLOAT, copy=False).tobytes() for name, points in parts.items()},
+            "time": seq * (1 / FRAME_RATE),
+            "captured": None if frames.captured is None else frames.captured.item(i),
+            "level": level,
+            "speech": speech,
+            "phone": phone,
+            "parts": parts,
         }
         if frames.weights is not None:
             message["weights"] = frames.weights[i].astype(_FLOAT, copy=False).tobytes()
         if frames.practice is not None:
-            message["practice"] = dict(zip(Practice.__struct_fields__, frames.practice[i].item(), strict=True))
-        messages.append(msgpack.packb(message))
+            message["practice"] = Practice(*frames.practice.item(i))
+        messages.append(msgspec.msgpack.encode(message))
     return messages
 
 

@@ -1,3 +1,4 @@
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -42,6 +43,7 @@ def run(arguments: Namespace) -> None:
             origins=arguments.allow_origin,
         )
         server = Server(setup, access, capacity=arguments.capacity)
+    gc.freeze()  # a collection that went through all of Numba's objects would stall every speaker
     with closing(server), common.stop_on_interrupt() as stop:
         if access.token:
             _show_qr_code(access.link)

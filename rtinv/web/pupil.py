@@ -8,16 +8,15 @@ from typing import Any
 
 import msgpack
 import msgspec
-from aiohttp.web import WebSocketResponse
 
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
 from rtinv.practice import Target, recorded_target
 from rtinv.practice.utterances import Utterance, Utterances
-from rtinv.web.client import Client
-from rtinv.web.feed import Feed, Sound
-from rtinv.web.studio import Studio, describe_target, from_pcm, key_of, to_pcm
-from rtinv.web.voice import Greeting, Voice
+from rtinv.web.client import Client, parsed
+from rtinv.web.feed import Sound
+from rtinv.web.studio import describe_target, from_pcm, key_of, to_pcm
+from rtinv.web.voice import Greeting, Rate, Voice
 from rtinv.wire import encode
 
 
@@ -32,7 +31,7 @@ class Follow(Order):
 class Speak(Order):
     """Take the float32 sound that follows."""
 
-    rate: int
+    rate: Rate
     aloud: bool = False  # the page is also playing it
 
 
@@ -56,14 +55,13 @@ class Answer(Order):
     """Only the page's own script can say that it keeps up: a browser answers pings for a frozen page."""
 
 
-_ORDERS = msgspec.json.Decoder(Follow | Speak | Rest | Aim | Playing | Answer)
+_ORDERS = Follow | Speak | Rest | Aim | Playing | Answer
+_QUESTION = msgpack.packb({"news": "question"})
 
 
 class Pupil(Client):
-    def __init__(self, socket: WebSocketResponse, studio: Studio, feed: Feed | None) -> None:
-        super().__init__(socket, studio, feed)
-        self._utterances: Utterances | None = None
-        self._playing = self._aloud = False
+    _utterances: Utterances | None = None
+    _playing = _aloud = False
 
     async def converse(self) -> None:
         self._tell("welcome")  # a full server opens the socket too, if only to say why it closes it
@@ -72,28 +70,31 @@ class Pupil(Client):
         finally:
             self._make_sound(playing=False, aloud=False)
 
-    async def ask(self) -> None:
-        await self.socket.send_bytes(msgpack.packb({"news": "question"}))
+    def ask(self) -> None:
+        self.line.send([_QUESTION])
 
     async def obey(self, text: str) -> None:
-        match _ORDERS.decode(text):
+        order = parsed(text, _ORDERS)
+        if self.voice and not isinstance(order, Answer):
+            await self.voice.caught_up()  # an order is about the sound that follows it
+        match order:
             case Answer():
                 self.outbox.answered()
             case Playing(on):
                 self._make_sound(playing=on, aloud=self._aloud)
-            case Aim() as aim:
-                await self._aim(aim)
-            case order:
+            case Aim():
+                await self._aim(order)
+            case _:
                 self._switch_input(order)
 
     def _switch_input(self, order: Order) -> None:
-        self.leave_feed()
+        self.drop_input()
         if self._utterances:
             self._report(self._utterances.finish())
-        self.voice = self._utterances = None
+        self._utterances = None
         self._make_sound(playing=self._playing, aloud=isinstance(order, Speak) and order.aloud)
         if isinstance(order, Speak):
-            self.voice = Voice(self.studio, Greeting(order.rate, "f32le"))
+            self.voice = Voice(self.studio, self.classroom, Greeting(order.rate, "f32le"), self._show)
             self._utterances = Utterances(self.voice.rate)
         elif isinstance(order, Follow) and self.feed:
             self._utterances = Utterances(self.feed.rate)
@@ -120,9 +121,8 @@ class Pupil(Client):
         self._tell("target", target=target and describe_target(target))
 
     async def hear(self, voice: Voice, data: bytes) -> None:
-        async for samples in voice.blocks(data):
-            sound = [(samples, voice.position)]
-            self._show(voice.push(samples), sound, voice.stream_id)
+        for piece in voice.turns(data):
+            await voice.hear(piece)
 
     def follow(self, frames: Frames, sound: Sound) -> None:
         assert self.feed

@@ -13,10 +13,13 @@ import msgspec
 from aiohttp import WSCloseCode, web
 
 from rtinv.clock import now
+from rtinv.errors import RtinvError
 from rtinv.web import DEFAULT_CAPACITY
 from rtinv.web.access import Access
-from rtinv.web.client import App, Client, refuse
+from rtinv.web.classroom import Classroom
+from rtinv.web.client import App, Client, parsed, refuse
 from rtinv.web.feed import Feed
+from rtinv.web.line import Line
 from rtinv.web.pupil import Pupil
 from rtinv.web.studio import Studio, from_pcm
 from rtinv.wire import LARGEST_MESSAGE_BYTES
@@ -42,6 +45,7 @@ class Server:
     ) -> None:
         self._studio, self._access, self._feed, self._capacity = studio, access, feed, capacity
         self._clients: set[Client] = set()
+        self._classroom = Classroom(studio, capacity)
         self._replays, self._analyst = 0, ThreadPoolExecutor(1)
         self._load = 0.0
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
@@ -74,7 +78,8 @@ class Server:
         measuring = asyncio.create_task(self._measure_load())
         await self._closing.wait()
         measuring.cancel()
-        if goodbyes := [asyncio.create_task(_say_goodbye(client)) for client in self._clients]:
+        farewell = partial(refuse, code=WSCloseCode.GOING_AWAY, reason="rtinv has stopped")
+        if goodbyes := [asyncio.create_task(farewell(client.socket)) for client in self._clients]:
             await asyncio.wait(goodbyes, timeout=_GOODBYE_S)
         await runner.cleanup()
 
@@ -91,12 +96,13 @@ class Server:
             compress=False,
             max_msg_size=LARGEST_MESSAGE_BYTES,
         )
+        line = Line(request, socket)
         await socket.prepare(request)
         if len(self._clients) >= self._capacity:
             reason = f"the server is full: all its {self._capacity} places are taken; try again later"
             await refuse(socket, WSCloseCode.TRY_AGAIN_LATER, reason)
             return socket
-        self._clients.add(client := kind(socket, self._studio, self._feed))
+        self._clients.add(client := kind(socket, line, self._studio, self._classroom, self._feed))
         try:
             await client.serve()
         finally:
@@ -129,8 +135,8 @@ class Server:
 
     async def _replay(self, request: web.Request) -> web.Response:
         try:
-            order = msgspec.json.decode(await request.read(), type=_Replay)
-        except msgspec.DecodeError as error:
+            order = parsed(await request.read(), _Replay)
+        except RtinvError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
         if self._replays >= self._capacity:
             raise web.HTTPServiceUnavailable(text="The server is busy; try again in a moment.")
@@ -148,8 +154,3 @@ async def _send_file(path: Path, _: web.Request) -> web.Response:
 
 def _packed(fields: dict[str, Any]) -> web.Response:
     return web.Response(body=msgpack.packb(fields), content_type="application/msgpack")
-
-
-async def _say_goodbye(client: Client) -> None:
-    await client.outbox.emptied()
-    await refuse(client.socket, WSCloseCode.GOING_AWAY, "rtinv has stopped")

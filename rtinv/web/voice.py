@@ -1,73 +1,104 @@
 """One client's PCM as a private stream."""
 
-import asyncio
-from collections.abc import AsyncIterator
+import math
+from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from rtinv.audio.channels import Mixer
 from rtinv.audio.pipe import PCM_FORMATS
+from rtinv.audio.resample import checked_rate
 from rtinv.clock import SampleClock, now
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames
 from rtinv.live import Annotator
 from rtinv.units import RATE
+from rtinv.web.classroom import LONGEST_LOOKAHEAD_MS, PERIOD_S, Classroom
+from rtinv.web.feed import Sound
 from rtinv.web.studio import Studio
 from rtinv.wire import new_stream_id
 
-FASTEST = 10  # times real time; a faster sender is made to wait, so that it cannot crowd out live speakers
-_TURN_S = 0.05  # of sound, before other clients get theirs
-_LONGEST_LOOKAHEAD_MS = 200  # the work for each frame grows with it
+_TURN_S = 10 * PERIOD_S  # of sound in one pass; a faster sender waits, so that it cannot crowd out live speakers
+# A resampler's filter grows with the numerator of rate / 16 kHz, up to megabytes that take everyone's time to design.
+_LARGEST_NUMERATOR = 441
+
+Rate = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
 
 class Greeting(msgspec.Struct):
-    rate: int = RATE
+    rate: Rate = RATE
     format: str = "s16le"
     lookahead_ms: float | None = None
     target: str | None = None
 
 
 class Voice:
-    def __init__(self, studio: Studio, greeting: Greeting) -> None:
-        if greeting.format not in PCM_FORMATS:
-            raise RtinvError(f"the format must be one of {', '.join(PCM_FORMATS)}")
-        if (greeting.lookahead_ms or 0) > _LONGEST_LOOKAHEAD_MS:
-            raise RtinvError(f"a server's lookahead is at most {_LONGEST_LOOKAHEAD_MS} ms")
-        lookahead_ms = studio.lookahead_ms if greeting.lookahead_ms is None else greeting.lookahead_ms
-        self._stream = studio.model.stream(rate=greeting.rate, lookahead_ms=lookahead_ms, chunk_ms=studio.chunk_ms)
-        self.rate, self.stream_id = self._stream.rate, new_stream_id()
-        self.position = 0  # of the next sample
+    """It has a place in the classroom until `close`. `show` gets each pass's frames and sound, and the stream's id."""
+
+    def __init__(
+        self, studio: Studio, classroom: Classroom, greeting: Greeting, show: Callable[[Frames, Sound, str], None]
+    ) -> None:
+        self.rate, self._sample = _usual_rate(greeting.rate), _sample_type(greeting.format)
+        if (greeting.lookahead_ms or 0) > LONGEST_LOOKAHEAD_MS:
+            raise RtinvError(f"a server's lookahead is at most {LONGEST_LOOKAHEAD_MS} ms")
+        self._classroom, self._show, self._stream_id = classroom, show, new_stream_id()
         self._annotate = Annotator(studio.model, studio.basis)
-        self._sample, self._pending = np.dtype(PCM_FORMATS[greeting.format]), b""
         self._mixer, self._clock = Mixer(self.rate), SampleClock(self.rate)
-        self._busy_until = 0.0
+        self._turn_bytes = round(_TURN_S * self.rate) * self._sample.itemsize
+        self._received_bytes, self._waiting = 0, b""
+        self._sound: Sound = []
+        self._position = 0  # of the first sample that is waiting
+        self.ending = False
+        lookahead_ms = classroom.lookahead_ms if greeting.lookahead_ms is None else greeting.lookahead_ms
+        self.member = classroom.pool.join(self.rate, lookahead_ms)
 
-    async def blocks(self, data: bytes) -> AsyncIterator[np.ndarray]:
-        """A message's samples as float32, a turn at a time. Each is then to be pushed."""
-        data = self._pending + data
-        samples = np.frombuffer(data, self._sample, len(data) // self._sample.itemsize)
-        self._pending = data[samples.nbytes :]
-        self._clock.observe(self.position + len(samples), now())
-        turn = round(_TURN_S * self.rate)
-        for start in range(0, len(samples), turn):
-            block = samples[start : start + turn]
-            if (early_s := self._busy_until - now()) > _TURN_S / FASTEST / 2:
-                await asyncio.sleep(early_s)
-            self._busy_until = max(self._busy_until, now()) + len(block) / self.rate / FASTEST
-            yield self._mixer.mono(block)
-            if start + turn < len(samples):
-                await asyncio.sleep(0)
+    def turns(self, data: bytes) -> list[bytes]:
+        """A message that has just come, in pieces. Each is then to be heard."""
+        self._received_bytes += len(data)
+        self._clock.observe(self._received_bytes // self._sample.itemsize, now())
+        return [data[start : start + self._turn_bytes] for start in range(0, len(data), self._turn_bytes)]
 
-    def push(self, samples: np.ndarray) -> Frames:
-        self.position += len(samples)
-        return self._finished(self._stream.push(samples))
+    async def hear(self, piece: bytes) -> None:
+        if len(self._waiting) + len(piece) >= self._turn_bytes + self._sample.itemsize:
+            await self.caught_up()
+        self._waiting += piece
+        self._classroom.call_on(self)
 
-    def flush(self) -> Frames:
-        return self._finished(self._stream.flush())
+    async def caught_up(self) -> None:
+        await self._classroom.served(self)
 
-    def _finished(self, frames: Frames) -> Frames:
-        if len(frames) and self.position:
+    async def end(self) -> None:
+        """Show the frames that are still held back."""
+        self.ending = True
+        self._classroom.call_on(self)
+        await self.caught_up()
+
+    def close(self) -> None:
+        self._classroom.dismiss(self)
+
+    def take_sound(self) -> np.ndarray:
+        pcm = np.frombuffer(self._waiting, self._sample, len(self._waiting) // self._sample.itemsize)
+        samples, self._waiting = self._mixer.mono(pcm), self._waiting[pcm.nbytes :]
+        self._sound = [(samples, self._position)]
+        self._position += len(samples)
+        return samples
+
+    def take_frames(self, frames: Frames) -> None:
+        if len(frames) and self._position:
             frames.captured = self._clock.time_of(0) + frames.time
             self._annotate(frames)
-        return frames
+        self._show(frames, self._sound, self._stream_id)
+
+
+def _usual_rate(rate: int) -> int:
+    if checked_rate(rate) // math.gcd(rate, RATE) > _LARGEST_NUMERATOR:
+        raise RtinvError(f"a server takes usual sample rates, such as 16000, 44100 and 48000 Hz, not {rate}")
+    return rate
+
+
+def _sample_type(pcm_format: str) -> np.dtype:
+    if pcm_format not in PCM_FORMATS:
+        raise RtinvError(f"the format must be one of {', '.join(PCM_FORMATS)}")
+    return np.dtype(PCM_FORMATS[pcm_format])

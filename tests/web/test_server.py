@@ -1,19 +1,25 @@
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from operator import mul
+from socket import SO_SNDBUF, SOL_SOCKET
 from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
 import msgpack
+import msgspec
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from rtinv import Frames
 from rtinv.basis import Basis, schematic_basis
+from rtinv.web import line
+from rtinv.web.access import Access
 from rtinv.web.feed import Feed
 from rtinv.web.sheets import Sheets
 from rtinv.web.studio import to_pcm
@@ -63,6 +69,29 @@ def test_two_speakers_each_get_the_frames_of_their_own_sound(model, speech, link
             assert_same_frames(frames_from(socket), model.invert(sound, rate=rate, lookahead_ms=lookahead_ms))
 
 
+_VISITS = st.tuples(
+    st.sampled_from([8000, 16000, 44100, 48000]), st.sampled_from([0, 20, 50, 200]), st.integers(0, 9), st.booleans()
+)
+
+
+@settings(max_examples=10)
+@given(st.lists(_VISITS, min_size=3, max_size=8))
+def test_speakers_who_come_and_go_do_not_change_each_others_frames(model, speech, link, visits):
+    def visit(rate, lookahead_ms, late, stays):
+        time.sleep(late / 300)
+        sound = speech[4000 * late :][: rate // 4]
+        with connect(socket_link(link), max_queue=None) as socket:
+            socket.send(json.dumps({"rate": rate, "format": "f32le", "lookahead_ms": lookahead_ms}))
+            for block in np.array_split(sound, 10 + 3 * late):
+                socket.send(block.tobytes())
+            if stays:
+                socket.send(b"")
+                assert_same_frames(frames_from(socket), model.invert(sound, rate=rate, lookahead_ms=lookahead_ms))
+
+    with ThreadPoolExecutor(len(visits)) as visitors:
+        list(visitors.map(visit, *zip(*visits, strict=True)))
+
+
 def test_a_speaker_gets_weights_and_verdicts(model, speech):
     basis = schematic_basis(model)
     with serving(model, basis=basis) as link, connect(socket_link(link), max_queue=None) as socket:
@@ -78,6 +107,9 @@ def test_a_speaker_gets_weights_and_verdicts(model, speech):
     [
         (["hello"], "JSON is malformed"),
         (['{"rate": 1}'], "sample rate"),
+        (['{"rate": 191999}'], "usual sample rates"),
+        ([json.dumps({"rate": 10**400})], "rate"),
+        (['{"other": ' + "[" * 100_000], "nested too deeply"),
         (['{"format": "mp3"}'], "s16le"),
         (['{"lookahead_ms": 2000}'], "at most 200 ms"),
         ([json.dumps({"target": "é" * 200})], "there is no target"),
@@ -115,6 +147,53 @@ def test_no_input_breaks_the_pages_socket(link, messages):
         except ConnectionClosed:
             pass
         assert closing_of(socket).code == 1008  # with a reason, as opposed to a crash
+
+
+_ODD = _VALUES | st.floats() | st.sampled_from([10**400, "nan", "20", "u8", "\0", [], {}])
+_GREETINGS = st.fixed_dictionaries(
+    {},
+    optional={
+        "rate": st.sampled_from([8000, 11025, 192_000]),
+        "format": st.sampled_from(["u8", "s32le", "f32le"]),
+        "lookahead_ms": st.sampled_from([0, 200]),
+        "target": st.just("s"),
+    },
+)
+_FAULTS = st.just({}) | st.dictionaries(st.sampled_from(["rate", "format", "lookahead_ms", "target"]), _ODD, max_size=1)
+_PCM = st.builds(mul, st.binary(min_size=1, max_size=9), st.integers(1, 900))
+
+
+@given(_GREETINGS, _FAULTS, st.lists(_PCM, max_size=4))
+def test_any_greeting_and_sound_give_finite_frames_or_a_reason(link, greeting, fault, sounds):
+    with connect(socket_link(link), max_queue=None) as socket:
+        try:
+            for message in (json.dumps(greeting | fault), *sounds, b""):
+                socket.send(message)
+            frames = frames_from(socket)
+        except ConnectionClosed:
+            assert fault
+            assert (socket.close_code, bool(socket.close_reason)) == (1008, True)
+        else:
+            assert frames.seq.tolist() == list(range(len(frames)))
+            assert np.isfinite(frames.points).all()
+
+
+def test_a_speaker_that_does_not_read_loses_its_place(model, monkeypatch):
+    monkeypatch.setattr(line, "PATIENCE_S", 0.2)
+    access = Access(port=0)
+    access.socket.setsockopt(SOL_SOCKET, SO_SNDBUF, 4096)  # so that few frames fill it
+    with serving(model, access=access) as link, connect(socket_link(link), max_queue=1, close_timeout=0) as socket:
+        socket.send('{"rate": 8000, "format": "u8"}')
+        eventually(lambda: get(link + "health")["speakers"] == 1)
+        socket.send(bytes(1_000_000))
+        eventually(lambda: get(link + "health")["clients"] == 0)
+
+
+def test_a_long_message_reaches_the_page_whole(speech, link):
+    with connect(socket_link(link) + "page/socket") as page:
+        page.send(msgspec.json.encode({"do": "aim", "sound": to_pcm(speech[:48_000])}).decode())
+        _, news = (msgpack.unpackb(page.recv(60)) for _ in range(2))
+    assert len(news["target"]["sound"]) > 1 << 16
 
 
 def test_a_full_server_refuses_newcomers_and_says_so(model, speech):
