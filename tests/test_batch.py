@@ -30,7 +30,7 @@ def test_a_file_that_kills_its_worker_or_meets_a_bug_is_listed_and_the_rest_are_
     killing, faulty, good = run_jobs(Treacherous(), jobs)
     assert "a.deadly killed each worker" in killing.failure
     assert "ZeroDivisionError" in faulty.failure
-    assert (good, os.listdir(tmp_path)) == ((None, ("wrote c.good",)), ["c.good.out"])
+    assert (good, [path.name for path in tmp_path.iterdir()]) == ((None, ("wrote c.good",)), ["c.good.out"])
 
 
 def test_no_result_takes_the_place_of_an_input(tmp_path):
