@@ -37,6 +37,11 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
             file.close()
 
 
+def is_hdf5(path: Path) -> bool:
+    """False too for what cannot be read, so that the next reader says why."""
+    return os.access(path, os.R_OK) and path.is_file() and h5py.is_hdf5(path)
+
+
 def open_hdf5(path: Path, kind: str | None = None) -> h5py.File:
     """Open a stored HDF5 file to read: of this kind, or else of any. It holds only arrays of its own, of real sizes."""
     require_file(path)

@@ -17,11 +17,13 @@ from rtinv.audio.decode import read_audio
 from rtinv.audio.recorded import RecordedAudio
 from rtinv_synth.contours import read_contours
 from rtinv_synth.movies import open_movie
+from rtinv_synth.volumes import read_volumes
 from rtinv_trainer.corpus.file import Corpus
 from rtinv_trainer.corpus.importing import import_corpus
 from rtinv_trainer.recipes import BUILT_IN, load_recipe
 from rtinv_trainer.tracks.settings import Settings
 from tests.stored import POINTS, SOUND, unpacked
+from tests.synth.support import write_video
 from tests.trainer.lab import write_grid, write_sound, write_track
 
 TRIES = 40
@@ -83,6 +85,7 @@ def write_mview(path):
     fields = [(name, object) for name in ("NAME", "SRATE", "SIGNAL")]
     signals = np.array([("TT", 100, TONGUE[:, 2]), ("TB", 100, TONGUE[:, 1])], fields)
     scipy.io.savemat(path, {"take": signals}, do_compression=True)
+    path.write_bytes(b"MATLAB 5.0".ljust(116) + path.read_bytes()[116:])  # with no date, so that each run is the same
 
 
 def write_frames(write):
@@ -92,6 +95,11 @@ def write_frames(write):
 def write_labelled(path):
     write_track(path.with_suffix(".csv"), TONGUE, ["tongue3", "tongue2", "tongue1"])
     write_grid(path, [(0.02, 0.1, "a"), (0.1, 0.18, "s")], 0.2)
+
+
+def write_volumes(path):
+    for number in range(3):
+        nibabel.Nifti1Image(PICTURES.cumsum(0), np.eye(4)).to_filename(path.with_stem(str(number)))
 
 
 def read_corpus(path):
@@ -165,6 +173,8 @@ CASES = {
     "mp3": reading("take.mp3", lambda path: soundfile.write(path, SOUND, 16_000), read_audio),
     "flac": reading("take.flac", lambda path: write_sound(path, SOUND), read_audio),
     "nifti": reading("m.nii", nibabel.Nifti1Image(PICTURES, np.eye(4)).to_filename, read_movie),
+    "video": reading("m.avi", lambda path: write_video(path, PICTURES.T, "rawvideo"), read_movie),
+    "volume": reading("1.nii", write_volumes, lambda path: read_volumes(path.parent)),
     "npy movie": reading("m.npy", lambda path: np.save(path, PICTURES.T), read_movie),
     "contours": reading("c.npy", lambda path: np.save(path, TONGUE), lambda path: read_contours(path, 20, "a movie")),
     "model": stored("model-1", read_model),

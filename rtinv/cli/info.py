@@ -6,7 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rtinv.hdf5_files import naming_damage, open_hdf5
+from rtinv.hdf5_files import is_hdf5, naming_damage, open_hdf5
 from rtinv.model import load
 
 
@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     path = arguments.file
-    info = _of_hdf5(path) if path and h5py.is_hdf5(path) else load(path).info()
+    info = _of_hdf5(path) if path and is_hdf5(path) else load(path).info()
     if arguments.json:
         print(json.dumps(info, default=str))
         return

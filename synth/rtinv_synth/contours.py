@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import h5py
 import msgspec
 import numpy as np
 import scipy.io
@@ -14,7 +13,7 @@ from rtinv.arrays import load_arrays
 from rtinv.errors import RtinvError
 from rtinv.frames import Frames, Layout
 from rtinv.geometry import evenly_spaced
-from rtinv.hdf5_files import open_hdf5
+from rtinv.hdf5_files import is_hdf5, open_hdf5
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.footage import Footage
@@ -67,7 +66,7 @@ def _end_to_end(runs: Sequence[Contours]) -> Contours:
 
 def _tracked(path: Path, movie: Movie, count: int) -> Contours:
     """From a tracker's file, or from the take of a corpus that is named like the movie."""
-    if not h5py.is_hdf5(path):
+    if not is_hdf5(path):
         return read_contours(path, count, str(movie.path))
     with open_hdf5(path, "corpus") as file, reading(path, _KIND):
         contents = msgspec.json.decode(file["contents"][()])

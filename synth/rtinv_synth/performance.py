@@ -6,7 +6,6 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py
 import numpy as np
 
 from rtinv.audio.decode import AudioFile
@@ -14,7 +13,7 @@ from rtinv.audio.recorded import RecordedAudio
 from rtinv.basis import Basis
 from rtinv.basis.drive import Tracker
 from rtinv.errors import RtinvError
-from rtinv.hdf5_files import open_hdf5
+from rtinv.hdf5_files import is_hdf5, open_hdf5
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.conforming import Conformer
@@ -45,7 +44,7 @@ def of_file(
     offset_ms: float | None = None,
 ) -> Performance:
     """Whichever of the three the file is. With `from_sound`, a video's pictures are ignored."""
-    recording = path.is_file() and h5py.is_hdf5(path)
+    recording = is_hdf5(path)
     if not recording and not from_sound and is_movie(path):
         return of_movie(basis, open_movie(path, audio=audio, fps=fps, offset_ms=offset_ms))
     if (audio, fps, offset_ms) != (None, None, None):

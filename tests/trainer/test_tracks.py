@@ -165,6 +165,13 @@ def test_an_aaa_export_keeps_x_and_y_in_their_places(tmp_path, end, last_point):
         read_track(path, Settings(x="forward"))
 
 
+@pytest.mark.parametrize("end", ["", "\t"])
+def test_a_polar_export_may_end_its_lines_with_a_separator(tmp_path, end):
+    header = 'Time of sample in recording\tR mm values of spline "Tongue"\tAngle values of spline "Tongue"'
+    (path := tmp_path / "a.tsv").write_text(f"{header}{end}\n0\t50\t60\t0\t0{end}\n1\t51\t61\t0\t0{end}\n")
+    assert in_mm(read_track(path, Settings(x="forward"))).tolist() == [[[0, 50], [0, 60]], [[0, 51], [0, 61]]]
+
+
 def test_an_absurd_value_is_a_lost_sample(tmp_path):
     (tmp_path / "a.csv").write_text("time_s,tongue1_x,tongue1_y\n0,1,2\n1,3.4e38,1e999")
     np.testing.assert_array_equal(in_mm(read_track(tmp_path / "a.csv", Settings()))[:, 0], [[1, 2], [np.nan, np.nan]])

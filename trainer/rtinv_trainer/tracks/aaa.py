@@ -23,7 +23,8 @@ def read_polar(path: Path, settings: Settings) -> Track:
     series = [name for name in names if _SERIES.fullmatch(name)]
     cells = len(table.rows[0].cells) if table.rows else 0
     points, spare = divmod(cells - len(names) + len(series), len(series) or 1)
-    if spare or points < 2 or not {"r_mm_values_of_spline_tongue", "angle_values_of_spline_tongue"} <= set(series):
+    named = {"r_mm_values_of_spline_tongue", "angle_values_of_spline_tongue"} <= set(series)
+    if not named or points < 2 or spare > min(map(_empty_at_end, table.rows)):
         raise RtinvError(f"{path} does not have equally many R and Angle values of a spline named Tongue")
     ends = np.cumsum([points if name in series else 1 for name in names])
     columns = {name: range(start, end) for name, start, end in zip(names, [0, *ends], ends, strict=False)}
@@ -41,7 +42,7 @@ def read_cartesian(path: Path, settings: Settings) -> Track:
     if not rows:
         raise RtinvError(f"{path} has no column time_s, and no rows of an AAA export, with a time and 42 points")
     table, end = Table(path, rows), len(rows[0].cells)
-    end -= min(_empty_at_end(row) for row in rows) % 2  # a separator that ends each line; lost points come in pairs
+    end -= min(map(_empty_at_end, rows)) % 2  # a separator that ends each line; lost points come in pairs
     tongue = table.numbers(range(end - 2 * _FAN_LINES, end)).reshape(len(rows), -1, 2)
     return _track(path, settings, table.numbers([1])[:, 0], tongue)
 
