@@ -121,7 +121,7 @@ class CorpusWriter:
     def add(self, name: str, take: Excerpt, sentences: list[Span]) -> None:
         """`sentences` count from the take's own start."""
         start = self.takes[-1].span.stop if self.takes else 0
-        columns = {column: np.asarray(getattr(take, column), dtype) for column, dtype in _COLUMNS.items()}
+        columns = {column: getattr(take, column).astype(dtype) for column, dtype in _COLUMNS.items()}
         append_columns(self._file, columns | {"audio": columns["audio"].reshape(-1, HOP)}, _CHUNK_FRAMES)
         for values in columns.values():
             self._digest.update(values.tobytes())
