@@ -6,8 +6,10 @@ import pytest
 import rtinv
 from rtinv import RtinvError
 from rtinv.cli import main
-from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.clip import Clip
+from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, Scenes
 from rtinv_trainer.bundled.speech import find_speakers, label_takes
+from rtinv_trainer.bundled.student import settled_codes
 from rtinv_trainer.conditions import Conditions
 
 
@@ -38,22 +40,31 @@ def test_a_childs_transcript_gives_no_phone_and_no_closure(folder):
     np.testing.assert_array_equal(child.clip.labels, labelled(folder)["0001"].takes[0].clip.labels)
 
 
-def test_scenes_are_seeded_and_whole(folder):
+@pytest.mark.parametrize("frames", [FIRST_WORD_FRAMES, 400])
+def test_scenes_are_seeded_and_whole(folder, frames):
     speakers = list(labelled(folder).values())
     scenes = Scenes(speakers, Conditions(voices=[take.clip.samples for take in speakers[0].takes]))
     for seed in range(30):
-        scene, again = (scenes.draw(np.random.default_rng(seed), 400) for _ in range(2))
-        assert scene.samples.shape == (400 * 160,)
+        scene, again = (scenes.draw(np.random.default_rng(seed), frames) for _ in range(2))
+        assert scene.samples.shape == (frames * 160,)
         assert np.abs(scene.samples).max() < 100
         assert np.abs(scene.labels["posture"]).max() < 40
         np.testing.assert_array_equal(scene.samples, again.samples)
+
+
+def test_a_held_sound_is_asked_to_look_as_it_did_at_first():
+    labels, shown = Clip.silence(200).labels, np.arange(200.0)[:, None]
+    labels["held"][10:150], labels["posture"][10:100], labels["posture"][100:150, 0] = 1, 3, np.arange(50)
+    settled = settled_codes(labels, shown)[:, 0]
+    np.testing.assert_array_equal(np.flatnonzero(~np.isnan(settled)), range(50, 100))  # and not in the glide
+    np.testing.assert_array_equal(settled[50:100], shown[10:50].mean())
 
 
 def test_one_command_builds_a_model_like_the_bundled_one(model, data, folder, speech):
     places = ["--noise", data / "noise", "--rooms", data / "rooms", "--work", folder / "work", "-o", folder / "m"]
     assert main(["bundle", str(folder), "--steps", "2", *map(str, places)]) == 0
     built = rtinv.load(folder / "m")
-    for field in ("parts", "network", "phones", "anatomy", "landmarks"):
+    for field in ("parts", "network", "cepstra", "phones", "anatomy", "landmarks"):
         assert getattr(built.description, field) == getattr(model.description, field)
     assert np.ptp(built.invert(speech, rate=16000).tongue, axis=0).max() > 0
 

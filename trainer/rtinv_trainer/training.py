@@ -21,18 +21,17 @@ _LARGEST_GRADIENT = 1.0
 Losses = dict[str, Tensor]
 
 
-def random_chunking(rng: np.random.Generator, frames: int) -> Chunking:
-    """Mostly the live settings, and sometimes any other, so that one model serves them all.
+def random_chunking(rng: np.random.Generator, whole: Chunking, whole_share: float) -> Chunking:
+    """Full context for a share of the steps; else mostly the live settings, so that one model serves them all.
 
     The cost grows with lookahead over chunk, so long lookaheads come only with long chunks.
     """
-    kind = rng.random()
-    if kind < 0.65:
-        return Chunking(1, 2 if kind < 0.5 else 0)
-    if kind < 0.88:
-        chunk = int(rng.choice([1, 2, 3, 5, 10, 20]))
-        return Chunking(chunk, int(rng.integers(2 * chunk + 3)))
-    return Chunking(frames, 0)
+    if rng.random() < whole_share:
+        return whole
+    if (kind := rng.random()) < 0.74:
+        return Chunking(1, 2 if kind < 0.57 else 0)
+    chunk = int(rng.choice([1, 2, 3, 5, 10, 20]))
+    return Chunking(chunk, int(rng.integers(2 * chunk + 3)))
 
 
 def warm_then_decay(step: int, steps: int) -> float:

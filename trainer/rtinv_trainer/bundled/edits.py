@@ -14,7 +14,8 @@ from rtinv_trainer.noises import wander
 from rtinv_trainer.postures import articulation
 from rtinv_trainer.postures.targets import PHONES
 
-SONORANTS = ("AA", "AE", "AH", "AO", "EH", "ER", "EY", "IH", "IY", "OW", "UH", "UW", "L", "M", "N", "R")
+VOWELS = ("AA", "AE", "AH", "AO", "EH", "ER", "EY", "IH", "IY", "OW", "UH", "UW")
+SONORANTS = (*VOWELS, "L", "M", "N", "R")
 FRICATIVES = ("S", "SH", "F", "TH")
 ANALYSIS_FRAMES = 3  # on either side of a held moment
 _LPC_ORDER = 20

@@ -12,24 +12,35 @@ from rtinv_trainer.bundled.speech import Speaker, Take
 from rtinv_trainer.bundled.voice import Voice
 from rtinv_trainer.conditions import Conditions, pick, speech_level
 from rtinv_trainer.postures.targets import VOWEL_FORMANTS
+from rtinv_trainer.textgrids import Interval
 
+FIRST_WORD_FRAMES = 128  # a scene this short is one word or vowel, with no voice before it to compare with
+_LONG_VOWEL_SHARE = 0.08
 _EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
 _SHORTEST_HELD_FRAMES = 8
 _INTRODUCTION_FRAMES = 120  # of the user, before a quieter voice can be known for another's
-_VOWELS = [*VOWEL_FORMANTS, *"iauyøœ"]  # the corners, and those that English cannot teach, come twice as often
+_VOWELS = [*VOWEL_FORMANTS, *"iaueɛyøœøœ"]  # the corners, and those that English cannot teach, come more often
 
 
 class _User:
     """A real or synthetic speaker, who reads or drills."""
 
-    def __init__(self, rng: Generator, speaker: Speaker, level_db: float) -> None:
+    def __init__(self, rng: Generator, speaker: Speaker, level_db: float = 0.0, *, drilling: bool = False) -> None:
         self._speaker, self._level_db = speaker, level_db
-        self._voice = Voice(rng) if rng.random() < 0.13 else None
+        self._voice = Voice(rng) if rng.random() < (0.42 if drilling else 0.08) else None
         self._speed = rng.integers(35, 44 if speaker.child else 48) / 40 if rng.random() < 0.7 else 1.0
-        self.drilling = self._voice is not None or rng.random() < 0.2
+        self.drilling = drilling or self._voice is not None or rng.random() < 0.12
 
     def utterance(self, rng: Generator) -> Clip:
         return _at_level(self._said(rng), rng.normal(self._level_db, 2))
+
+    def long_vowel(self, rng: Generator, frames: int) -> Clip:
+        take = pick(rng, self._speaker.takes)
+        if self._voice or self._speaker.child or not (vowels := _holdable(take, edits.VOWELS)):
+            return Voice(rng).say(pick(rng, _VOWELS), frames)
+        start, stop, _ = pick(rng, vowels)
+        held = edits.hold(rng, take.clip.cut(start, stop), (stop - start) // 2, frames, voiced=True)
+        return held.faded(10 ** rng.uniform(1, 3), rng.uniform(200, 1600)).sped_up(self._speed)
 
     def _said(self, rng: Generator) -> Clip:
         take, voice, child = pick(rng, self._speaker.takes), self._voice, self._speaker.child
@@ -37,7 +48,7 @@ class _User:
             return _vowels(rng, voice) if child or rng.random() < 0.4 else _word_around(rng, take, voice)
         say: Callable[[Generator, Take], Clip] = _sentence
         if self.drilling:
-            say = _word if child or rng.random() < 0.5 else _held_sound
+            say = _word if child or rng.random() < 0.7 else _held_sound
         return say(rng, take).sped_up(self._speed)
 
 
@@ -48,8 +59,23 @@ class Scenes:
         self._shares = minutes / minutes.sum()
 
     def draw(self, rng: Generator, frames: int) -> Clip:
-        """One place, with one user or a few who take turns."""
-        user, spoken_frames = _User(rng, self._speaker(rng), 0.0), 0
+        """What one microphone hears from its start."""
+        if frames <= FIRST_WORD_FRAMES:
+            word = _User(rng, self._speaker(rng), drilling=True).utterance(rng)
+            clips = [Clip.silence(int(rng.integers(50))), word]
+        elif rng.random() < _LONG_VOWEL_SHARE:
+            user = _User(rng, self._speaker(rng))
+            vowels = (_at_level(user.long_vowel(rng, min(frames, 1000)), 0) for _ in range(1 + frames // 1024))
+            clips = [clip for vowel in vowels for clip in (Clip.silence(rng.choice([0, 10, 40])), vowel)]
+        else:
+            clips = self._conversation(rng, frames)
+        scene = Clip.join([*clips, Clip.silence(frames)]).cut(0, frames)
+        _ease_to_rest(scene.labels)
+        return Clip(self._conditions.degrade(rng, scene.samples), scene.labels)
+
+    def _conversation(self, rng: Generator, frames: int) -> list[Clip]:
+        """One user, or a few who take turns, and now and then a voice from further off."""
+        user, spoken_frames = _User(rng, self._speaker(rng)), 0
         overheard, shared = rng.random(2) < ([0.6, 0.3] if frames > 1000 else [0.2, 0.1])
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
         clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.33, 0.22, 0.15]) * rng.random()))]
@@ -61,9 +87,7 @@ class Scenes:
                 clips += [self._other_talker(rng), _pause(rng, False)]
             elif shared and not overheard and rng.random() < 0.5:
                 user = _User(rng, self._speaker(rng), rng.uniform(-9, 2))
-        scene = Clip.join(clips).cut(0, frames)
-        _ease_to_rest(scene.labels)
-        return Clip(self._conditions.degrade(rng, scene.samples), scene.labels)
+        return clips
 
     def _speaker(self, rng: Generator) -> Speaker:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
@@ -109,15 +133,14 @@ def _word(rng: Generator, take: Take) -> Clip:
     return edits.with_sharper_thetas(rng, word) if start in thetas else word
 
 
+def _holdable(take: Take, labels: Sequence[str]) -> list[Interval]:
+    long_enough = (p for p in take.phones if p.start + _SHORTEST_HELD_FRAMES <= p.stop <= len(take.clip))
+    return [phone for phone in long_enough if phone.label in labels]
+
+
 def _held_sound(rng: Generator, take: Take) -> Clip:
     """A sound of an adult's take kept up for seconds, alone or inside its word."""
-    holdable = [
-        phone
-        for phone in take.phones
-        if phone.label in (*edits.SONORANTS, *edits.FRICATIVES)
-        and phone.start + _SHORTEST_HELD_FRAMES <= phone.stop <= len(take.clip)
-    ]
-    if not holdable:
+    if not (holdable := _holdable(take, (*edits.SONORANTS, *edits.FRICATIVES))):
         return _word(rng, take)
     phone = pick(rng, holdable)
     middle = (phone.start + phone.stop) // 2
@@ -152,7 +175,7 @@ def _word_around(rng: Generator, take: Take, voice: Voice) -> Clip:
 
 def _duration(rng: Generator, longest: int) -> int:
     """Mostly short, since a second's worth of one sound teaches no more than its start."""
-    return int(rng.uniform(20, longest if rng.random() < 0.2 else 120))
+    return int(rng.uniform(20, longest if rng.random() < 0.1 else 120))
 
 
 def _ease_to_rest(labels: np.ndarray) -> None:

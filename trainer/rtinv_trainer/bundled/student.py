@@ -12,14 +12,14 @@ from rtinv.audio.resample import resampled
 from rtinv.features.mfcc import FrontEnd, features_of
 from rtinv.units import RATE
 from rtinv_trainer.bundled.clip import Clip
-from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, Scenes
 from rtinv_trainer.network import Chunking, Network, Outputs
 from rtinv_trainer.training import Losses, random_chunking
 
 POSTURE_UNIT_MM = 5.0  # the network's code is the posture in these
 _BATCH_FRAMES = 3072
-_SCENE_FRAMES, _SHORT_SCENE_FRAMES = 2048, 512
-_SHORT_SHARE = 0.8  # the first seconds of a voice are the hardest, and often all that a learner says
+# The first moments of a voice are the hardest, and often all that a learner says.
+_SCENE_FRAMES, _SCENE_SHARES = (FIRST_WORD_FRAMES, 512, 2048), (0.55, 0.37, 0.08)
 _STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
 _SCENES_UNDER_WAY = 320
 _POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 2, 0.4, 0.6])
@@ -48,7 +48,7 @@ class Lessons:
         self._playing: list[_Playing] = []
 
     def next_losses(self) -> Losses:
-        chunking = random_chunking(self._rng, _FULL_CONTEXT_FRAMES)
+        chunking = random_chunking(self._rng, Chunking(_FULL_CONTEXT_FRAMES, 0), 0.12)
         frames = _FULL_CONTEXT_FRAMES if chunking.chunk > _STRETCH_FRAMES else _STRETCH_FRAMES
         batch = self._choose(_BATCH_FRAMES // frames, frames)
         features = np.stack([scene.features[scene.position :][:frames] for scene in batch])
@@ -74,9 +74,7 @@ class Lessons:
         return [able[i] for i in self._rng.permutation(len(able))[:count]]
 
     def _start(self, state: Tensor) -> _Playing:
-        scene = self._scenes.draw(
-            self._rng, _SHORT_SCENE_FRAMES if self._rng.random() < _SHORT_SHARE else _SCENE_FRAMES
-        )
+        scene = self._scenes.draw(self._rng, int(self._rng.choice(_SCENE_FRAMES, p=_SCENE_SHARES)))
         return _Playing(_features(self._front, scene), scene.labels, state, np.zeros_like(scene.labels["posture"]))
 
 
@@ -111,7 +109,7 @@ def losses(outputs: Outputs, labels: np.ndarray, settled: np.ndarray, phone_weig
     return {
         "posture": 3.5 * mean(error.square(), 0.4 + 0.6 * speech - 0.8 * has_settled),
         "jitter": mean(error.diff(dim=1).square(), 6 + 150 * still),
-        "drift": 12 * mean(drift.square(), has_settled),
+        "drift": 20 * mean(drift.square(), has_settled),
         "speech": functional.binary_cross_entropy_with_logits(outputs.speech, speech, pos_weight=_MISSED_SPEECH_WEIGHT),
         "phone": 0.2 * functional.cross_entropy(outputs.phone.flatten(0, 1), phone.flatten(), phone_weights),
     }
@@ -121,7 +119,7 @@ class Examination:
     """A fixed set of scenes, scored at the default lookahead."""
 
     def __init__(self, front: FrontEnd, scenes: Scenes, phone_weights: Tensor, count: int) -> None:
-        drawn = [scenes.draw(np.random.default_rng(seed), _SCENE_FRAMES) for seed in range(count)]
+        drawn = [scenes.draw(np.random.default_rng(seed), max(_SCENE_FRAMES)) for seed in range(count)]
         self._features = torch.tensor(np.stack([_features(front, scene) for scene in drawn]))
         self._labels, self._phone_weights = np.stack([scene.labels for scene in drawn]), phone_weights
 

@@ -56,7 +56,7 @@ class Voice:
         phones = np.array([PHONES.index(_NEAREST_ENGLISH[v]) if v in _NEAREST_ENGLISH else UNKNOWN for v in vowels])
         labels["phone"] = np.where(blend.max(1) > 0.8, phones[blend.argmax(1)], UNKNOWN)
 
-        lower = blend @ [VOWEL_FORMANTS[vowel] * rng.lognormal(0, [0.06, 0.035, 0.035]) for vowel in vowels]
+        lower = blend @ [VOWEL_FORMANTS[vowel] * rng.lognormal(0, [0.06, 0.04, 0.035]) for vowel in vowels]
         higher = np.broadcast_to(self._higher, (frames, len(self._higher)))
         formants = self._scale * np.hstack([lower, higher])
         filtered = self._side_by_side if self._in_parallel else _resonate
@@ -73,10 +73,10 @@ class Voice:
     def _side_by_side(self, source: np.ndarray, formants: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
         """Each formant at a strength of its own, so that only where they lie tells the vowel."""
         rng, source = self._rng, np.diff(source, prepend=0)
-        steepness, fall_db, samples = rng.integers(1, 4), rng.uniform(3, 9), np.zeros_like(source)
+        steepness, fall_db, samples = rng.integers(1, 6), rng.uniform(2, 8), np.zeros_like(source)
         for formant in range(len(bandwidths)):
             repeated = [formant] * steepness
-            peak = _resonate(source, np.ascontiguousarray(formants[:, repeated]), steepness * bandwidths[repeated])
+            peak = _resonate(source, np.ascontiguousarray(formants[:, repeated]), steepness**0.6 * bandwidths[repeated])
             samples += (-1) ** formant * 10 ** (rng.normal(-fall_db * formant, 3) / 20) * peak / peak.std()
         return samples
 

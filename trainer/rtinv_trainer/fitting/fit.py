@@ -115,6 +115,7 @@ def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Descriptio
     return replace(
         description,
         network=replace(base.description.network, decoder=(), speech_head=recipe.network.speech_head),
+        cepstra=base.description.cepstra,
         recipe=record | {"base": base.identity},
         credits=base.description.credits,
     )

@@ -19,7 +19,7 @@ from rtinv_trainer.fitting.team import Team
 from rtinv_trainer.network import Chunking, Network, Outputs
 from rtinv_trainer.optimiser import muon_with_adam
 from rtinv_trainer.recipes import Streaming
-from rtinv_trainer.training import Losses
+from rtinv_trainer.training import Losses, random_chunking
 
 _ROUNDS, _LEAST_STEPS = 10, 100
 _WARM_UP_SHARE = 0.05
@@ -56,7 +56,7 @@ class StreamingCourse(Course):
 
     def lesson(self, step: int) -> Lesson:
         rng = np.random.default_rng([self.seed, step])
-        chunking = _chunking(rng)
+        chunking = random_chunking(rng, WHOLE_SENTENCE, 0.4)
         return Lesson([partial(self._stretch, own) for own in rng.spawn(self._method.batch)], chunking)
 
     def _stretch(self, rng: Generator) -> Example:
@@ -90,16 +90,6 @@ class StreamingCourse(Course):
 
     def validation_loss(self, losses: Losses) -> Tensor:
         return losses["contour"]
-
-
-def _chunking(rng: Generator) -> Chunking:
-    kind = rng.random()
-    if kind < 0.45:
-        return _LIVE if kind < 0.37 else Chunking(1, 0)
-    if kind < 0.6:
-        chunk = int(rng.choice([2, 3, 5, 10, 20]))
-        return Chunking(chunk, int(rng.integers(2 * chunk)))
-    return WHOLE_SENTENCE
 
 
 def _padded(excerpt: Excerpt, frames: tuple[int, int]) -> Excerpt:
