@@ -56,7 +56,7 @@ def _kernel_sources_checksum(home: Path) -> int:
     """Of the kernels that one in the folder `home` can call: its neighbours and the engine's."""
     folders = (home, *(Path(__file__).with_name(name) for name in ("audio", "features", "network")))
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"kernel\ndef " in source or b"@intrinsic" in source))
+    return zlib.crc32(b"".join(source for source in sources if b"kernel\ndef " in source or b"ir.IRBuilder" in source))
 
 
 @contextmanager

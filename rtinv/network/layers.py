@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtinv.compiled import Float, fmax, fmin, inlined_kernel, kernel
-from rtinv.network.products import TILE_ROWS
-from rtinv.network.tile import multiply, prefetch, quantise
+from rtinv.network.products import TILE_ROWS, TRAILER
+from rtinv.network.tile import LINE, multiply, prefetch, quantise
 
 BIAS = -1  # as a layer's `base`
-ZERO = 0
+ZERO = 0  # the record that holds a state of zeros
 
 # record[target:] = record[base:] + weights @ record[source:], and then no less than 0 if it is `rectified`
 DENSE = np.dtype(
@@ -24,7 +24,7 @@ LSTM = np.dtype([("project", DENSE), ("recur", DENSE), ("cell", np.int32)])
 
 
 class Workspace(NamedTuple):
-    records: np.ndarray  # (records, columns) float32; the one numbered ZERO holds zeros
+    records: np.ndarray  # (records, columns) float32
     lists: np.ndarray  # (2, records), for the numbers of the records that a layer reads and writes
     tile: np.ndarray  # (TILE_ROWS,) ROW
     codes: np.ndarray  # bytes, for TILE_ROWS of the widest input
@@ -34,7 +34,7 @@ class Workspace(NamedTuple):
 def dense(layer: Any, weights: np.ndarray, work: Workspace, sources: np.ndarray, targets: np.ndarray) -> None:
     """Apply a layer from each record that `sources` numbers to its partner in `targets`, which holds the base."""
     packed, inputs, outputs = weights[layer.offset :], layer.inputs, layer.outputs
-    bias, read = packed[(inputs // 4 + 2) * outputs :], slice(layer.source, layer.source + inputs)
+    bias, read = packed[(inputs // 4 + TRAILER) * outputs :], slice(layer.source, layer.source + inputs)
     while len(sources):
         rows = min(len(sources), TILE_ROWS - (len(sources) == TILE_ROWS + 1))  # a row alone runs slowest
         for i in range(rows):
@@ -45,8 +45,8 @@ def dense(layer: Any, weights: np.ndarray, work: Workspace, sources: np.ndarray,
             if i + rows < len(sources):
                 prefetch(work.records[sources[i + rows], read])  # type: ignore[call-arg]
                 row.ahead = (targets[i + rows] - targets[i]) * len(target)
-            else:  # a recurrence will go on the way that it has come
-                row.ahead = (targets[i] - sources[i]) * len(target)
+            else:  # a recurrence will go on the way that it has come; any other layer ends with this row
+                row.ahead = (targets[i] - sources[i]) * len(target) or 2 * LINE
         multiply(packed, work.codes, work.tile, rows, inputs, outputs)  # type: ignore[call-arg]
         for i in range(rows if layer.rectified else 0):
             out = work.records[targets[i], layer.target :]

@@ -111,11 +111,10 @@ class _Packer:
         weight, bias = linear
         outputs, inputs = _round_up(len(weight), PANEL), _round_up(weight.shape[1], GROUP)
         codes, scale = quantised(_padded(weight, outputs, inputs))
-        floats = [scale, scale * codes.sum(1, dtype=np.int32)]
-        if bias is not None:
-            floats.append(np.pad(bias, (0, outputs - len(bias))))
         offset = sum(map(len, self._words))
-        self._words += [interleaved(codes), np.concatenate(floats, dtype=np.float32).view(np.int32)]
+        self._words.append(interleaved(codes, np.column_stack([scale, scale * codes.sum(1, dtype=np.float32)])))
+        if bias is not None:
+            self._words.append(np.pad(bias, (0, outputs - len(bias))).astype(np.float32).view(np.int32))
         return np.array((offset, inputs, outputs, source, base, target, rectified), DENSE)
 
     def lstm(self, name: str, project: np.ndarray, output: int, gates: int) -> tuple[np.ndarray, np.ndarray, int]:

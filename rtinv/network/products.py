@@ -1,7 +1,8 @@
 """The product of int8 weights and 8-bit activations: the only code that differs by processor.
 
 Every path computes the same exact integers. A vector holds, in each 32-bit lane, four neighbouring weights of one
-output. A strip is such vectors for all inputs, and `interleaved` stores the strips one after another.
+output. A strip is such vectors for all inputs, and then TRAILER more, which the product passes on. `interleaved` stores
+the strips one after another, so that all of a layer is read in a few unbroken runs.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 GROUP = 8  # inputs taken at a time: two words
+TRAILER = 2  # words for each output
 # How many strips run together, by the number of frames that share the pass; more would spill AVX2's 16 registers.
 # They lie far apart, since a cold cache fills faster from several places than from one.
 _STRIPS = {1: 4, 2: 4, 3: 2, 4: 2}
@@ -101,9 +103,10 @@ def quantised(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(weights / scale[:, None]).astype(np.int8), scale
 
 
-def interleaved(weights: np.ndarray, lanes: int = PATH.lanes) -> np.ndarray:
-    """int8 (outputs, inputs), in whole panels and groups, as flat words."""
-    return weights.view(np.int32).reshape(len(weights) // lanes, lanes, -1).transpose(0, 2, 1).ravel()
+def interleaved(weights: np.ndarray, trailers: np.ndarray, lanes: int = PATH.lanes) -> np.ndarray:
+    """int8 (outputs, inputs), in whole panels and groups, and float32 (outputs, TRAILER), as flat words."""
+    words = np.hstack([weights.view(np.int32), trailers.view(np.int32)])
+    return words.reshape(len(weights) // lanes, lanes, -1).transpose(0, 2, 1).ravel()
 
 
 class Block(NamedTuple):
@@ -112,6 +115,7 @@ class Block(NamedTuple):
     row: int
     output: ir.Value  # the first
     sums: ir.Value
+    trailer: list[ir.Value]
 
 
 @contextmanager
@@ -122,12 +126,13 @@ def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments
     totals = {(row, strip): cgutils.alloca_once(builder, vector) for row in range(rows) for strip in strips}
     spacing = builder.udiv(outputs, _I64(len(strips)))
 
-    def at(pointer: ir.Value, row: ir.Value, word: ir.Value) -> ir.Value:
-        return builder.gep(pointer, [builder.add(builder.mul(row, words), word)])
+    def packed(output: ir.Value, word: ir.Value) -> ir.Value:
+        strip = builder.gep(weights, [builder.mul(output, builder.add(words, _I64(TRAILER)))])
+        return builder.load(builder.gep(builder.bitcast(strip, vector.as_pointer()), [word]), align=4)
 
     def operands(row: int, output: ir.Value, word: ir.Value) -> tuple[ir.Value, ir.Value]:
-        packed = builder.bitcast(at(weights, output, builder.mul(word, _I64(path.lanes))), vector.as_pointer())
-        return splat(builder, builder.load(at(codes, _I64(row), word)), path.lanes), builder.load(packed, align=4)
+        code = builder.load(builder.gep(codes, [builder.add(builder.mul(_I64(row), words), word)]))
+        return splat(builder, code, path.lanes), packed(output, word)
 
     with cgutils.for_range_slice(builder, _I64(0), spacing, _I64(path.lanes), intp=_I64) as (first, _):
         output = [builder.add(first, builder.mul(spacing, _I64(strip))) for strip in strips]
@@ -137,7 +142,10 @@ def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments
             for (row, strip), total in totals.items():
                 group = [operands(row, output[strip], builder.add(word, _I64(i))) for i in range(2)]
                 builder.store(path.accumulate(builder, builder.load(total), group), total)
-        yield [Block(row, output[strip], builder.load(total)) for (row, strip), total in totals.items()]
+        trailers = [[packed(each, builder.add(words, _I64(i))) for i in range(TRAILER)] for each in output]
+        yield [
+            Block(row, output[strip], builder.load(total), trailers[strip]) for (row, strip), total in totals.items()
+        ]
 
 
 def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:

@@ -21,12 +21,12 @@ ROW = np.dtype(
         ("step", np.float32),
         ("base", np.intp),  # the addresses of float32 for each of the layer's outputs
         ("out", np.intp),
-        ("ahead", np.intp),  # so many floats on from those lie the next row's, which are fetched meanwhile
+        ("ahead", np.intp),  # what lies so many floats beyond them is needed soon, and is fetched meanwhile
     ]
 )
 
+LINE = 16  # floats in a cache line
 _LEAST_CODE = PATH.least_code
-_LINE = 16  # floats in a cache line
 _F32, _I8, _I32, _I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
@@ -73,7 +73,7 @@ def prefetch(_: Any, values: Any) -> Any:
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        with cgutils.for_range_slice(builder, _I64(0), array.nitems, _I64(_LINE), intp=_I64) as (i, _):
+        with cgutils.for_range_slice(builder, _I64(0), array.nitems, _I64(LINE), intp=_I64) as (i, _):
             _emit_prefetch(builder, array.data, i)
 
     return types.void(values), generate
@@ -123,7 +123,7 @@ def _round(_: Any, values: Any, count: Any, low: Any, per_step: Any, codes: Any)
 def multiply(_: Any, packed: Any, codes: Any, tile: Any, rows: Any, inputs: Any, outputs: Any) -> Any:
     """out = base + weights @ input for the first `rows` of `tile` (TILE_ROWS,) ROW.
 
-    `packed` is a layer's int8 weights, then each output's scale, then its scale times the sum of its weights.
+    In `packed`, each output's trailer is its scale, and its scale times the sum of its weights.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -132,13 +132,12 @@ def multiply(_: Any, packed: Any, codes: Any, tile: Any, rows: Any, inputs: Any,
         weights, codes, tile = (_data(context, builder, *item) for item in items)
         rows, inputs, outputs = arguments[3:]
         vectors, words = _Vectors(builder, PATH.lanes), builder.udiv(inputs, _I64(4))
-        scale = builder.bitcast(builder.gep(weights, [builder.mul(words, outputs)]), _F32.as_pointer())
-        weight_sum = builder.gep(scale, [outputs])
 
-        def finish(row: int, output: ir.Value, sums: ir.Value) -> None:
+        def finish(row: int, output: ir.Value, sums: ir.Value, trailer: list[ir.Value]) -> None:
             low, step, base, out, ahead = (builder.load(builder.gep(tile, [_I32(row), _I32(i)])) for i in range(5))
-            value = vectors.multiply_add(vectors.all(low), vectors.load(weight_sum, output), vectors.load(base, output))
-            unit = builder.fmul(vectors.all(step), vectors.load(scale, output))
+            scale, weight_sum = (builder.bitcast(floats, vectors.type) for floats in trailer)
+            value = vectors.multiply_add(vectors.all(low), weight_sum, vectors.load(base, output))
+            unit = builder.fmul(vectors.all(step), scale)
             value = vectors.multiply_add(unit, builder.sitofp(sums, vectors.type), value)
             builder.store(value, vectors.at(out, output), align=4)
             for floats in (base, out):

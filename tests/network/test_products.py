@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from llvmlite import ir
 
-from rtinv.network.products import PATHS, TILE_ROWS, emit_products, interleaved, quantised
+from rtinv.network.products import PATHS, TILE_ROWS, TRAILER, emit_products, interleaved, quantised
 
 HOST = llvm.get_host_cpu_features().flatten()
 PLAIN = PATHS[-1]
@@ -22,7 +22,7 @@ def product_module(path, rows):
     builder = ir.IRBuilder(function.append_basic_block())
     weights, codes, sums, words, outputs = function.args
     with emit_products(builder, path, rows, weights, codes, words, outputs) as blocks:
-        for row, output, vector in blocks:
+        for row, output, vector, _ in blocks:
             place = builder.gep(sums, [builder.add(builder.mul(count(row), outputs), output)])
             builder.store(vector, builder.bitcast(place, vector.type.as_pointer()), align=4)
     builder.ret_void()
@@ -47,7 +47,7 @@ def test_sums_are_exact_even_at_the_extremes(path, rows):
     weights, _ = quantised(np.r_[rng.normal(size=(62, 48)), np.ones((1, 48)), -np.ones((1, 48))].astype("f4"))
     codes = np.r_[np.full((1, 48), 255), rng.integers(256, size=(rows - 1, 48))] + path.least_code
     code_bytes = codes.astype(np.uint8)
-    packed, sums = interleaved(weights, path.lanes), np.zeros((rows, 64), np.int32)
+    packed, sums = interleaved(weights, np.ones((64, TRAILER), np.float32), path.lanes), np.zeros((rows, 64), np.int32)
     products(packed.ctypes.data, code_bytes.ctypes.data, sums.ctypes.data, 12, 64)
     np.testing.assert_array_equal(sums, codes @ weights.T.astype(int))
 
