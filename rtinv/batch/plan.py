@@ -62,7 +62,7 @@ def _mirrored(inputs: Sequence[Path], output_folder: Path, find: Finder) -> dict
             sources = [source for source in sources if not source.is_relative_to(results)]
         if not sources:
             raise RtinvError(f"{given} holds no audio or video files")
-        parent = Path(home.name if len(inputs) > 1 or sources == [given] else "")
+        parent = Path(home.name if len(inputs) > 1 or given in sources else "")
         names |= {source: parent / source.relative_to(given) for source in sources}
     return names
 

@@ -11,6 +11,7 @@ import pytest
 import soundfile
 
 from rtinv.cli import main
+from rtinv_synth.batch import Rendering
 from tests.support import free_port, running_rtinv
 from tests.web.serving import eventually
 
@@ -141,3 +142,12 @@ def test_a_missing_extra_is_named(takes, tmp_path, address, monkeypatch, capsys)
 def test_a_malformed_scheduler_gets_an_example(takes, tmp_path, capsys, scheduler):
     assert main(["invert", str(takes), "-o", str(tmp_path), "--scheduler", scheduler]) == 1
     assert "an address is like" in capsys.readouterr().err
+
+
+def test_a_folder_of_dicom_files_is_one_movie(tmp_path):
+    for name in ("scan/1.dcm", "scan/2.dcm", "scan/later/1.IMA", "scan/m.nii.gz", "scan/notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    jobs = Rendering().plan([tmp_path / "scan"], tmp_path / "out", None, overwrite=False)
+    outputs = [job.output.relative_to(tmp_path / "out").as_posix() for job in jobs]
+    assert outputs == ["scan.mp4", "scan/later.mp4", "scan/m.mp4"]
