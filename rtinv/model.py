@@ -19,7 +19,7 @@ from rtinv.network.packing import pack
 from rtinv.network.products import PATH
 from rtinv.network.walls import Walls, open_walls, tongue_depths
 from rtinv.pipeline import Engine
-from rtinv.stream import LONGEST_CHUNK_MS, LONGEST_LOOKAHEAD_MS, Stream, checked_settings
+from rtinv.stream import LONGEST_CHUNK_MS, LONGEST_LOOKAHEAD_MS, Stream
 from rtinv.units import FRAME_RATE, HOP_MS, RATE
 
 ASSETS = Path(__file__).parent / "assets"
@@ -56,7 +56,9 @@ class Model:
     ) -> Stream:
         """Open a stream for sound at `rate` Hz. The lookahead is the model's own unless given."""
         lookahead_ms = self.description.lookahead_ms if lookahead_ms is None else lookahead_ms
-        return Stream(self.engine, self.layout, checked_settings(rate, chunk_ms, lookahead_ms), first_seq)
+        return Stream(
+            self.engine, self.layout, rate=rate, lookahead_ms=lookahead_ms, chunk_ms=chunk_ms, first_seq=first_seq
+        )
 
     def invert(
         self,

@@ -31,17 +31,18 @@ class Stream:
 
     _machine_code: Callable[..., int] | None = None  # every stream's arguments have the same types
 
-    def __init__(self, engine: Engine, layout: Layout, settings: Settings, first_seq: int = 0) -> None:
-        self.rate, self.chunk_ms, self.lookahead_ms = (
-            settings.rate,
-            settings.chunk * HOP_MS,
-            settings.lookahead * HOP_MS,
-        )
+    def __init__(
+        self, engine: Engine, layout: Layout, *, rate: int, lookahead_ms: float, chunk_ms: float, first_seq: int = 0
+    ) -> None:
+        settings = checked_settings(rate, chunk_ms, lookahead_ms)
+        self.rate = settings.rate
+        self.lookahead_ms, self.chunk_ms = settings.lookahead * HOP_MS, settings.chunk * HOP_MS
+
         self._engine, self._layout, self._settings, self._seq = engine, layout, settings, int(first_seq)
         self._memory = new_memory(engine, 1, settings)
         begin(self._memory, 0, settings)
         self._turns = np.zeros((1, TURN_FIELDS), np.int64)
-        self._turns[0, STOP] = np.iinfo(np.int64).max
+        self._turns[0, STOP] = np.iinfo(np.int64).max  # all that it is given, so that a push need not touch the turn
         self._most_held = settings.most_held(last=False)
         self._mixer = Mixer(self.rate)
         self._free_rows = np.empty((0, *layout.row_shape), _FLOAT32)
