@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable
 
 from aiohttp import WSMsgType, web
+from aiohttp.abc import AbstractStreamWriter
 
 from rtinv.errors import RtinvError
 
@@ -17,10 +18,10 @@ PATIENCE_S = 10
 
 
 class Line:
-    def __init__(self, request: web.Request, socket: web.WebSocketResponse) -> None:
-        if request.transport is None:
-            raise ConnectionResetError
-        self._socket, self._transport, self._writer = socket, request.transport, request.writer
+    def __init__(
+        self, socket: web.WebSocketResponse, transport: asyncio.Transport, writer: AbstractStreamWriter
+    ) -> None:
+        self._socket, self._transport, self._writer = socket, transport, writer
 
     @property
     def unsent_bytes(self) -> int:

@@ -96,7 +96,9 @@ class Server:
             compress=False,
             max_msg_size=LARGEST_MESSAGE_BYTES,
         )
-        line = Line(request, socket)
+        if request.transport is None or request.transport.is_closing():
+            raise web.HTTPBadRequest  # it has gone already, which aiohttp would log as a fault
+        line = Line(socket, request.transport, request.writer)
         await socket.prepare(request)
         if len(self._clients) >= self._capacity:
             reason = f"the server is full: all its {self._capacity} places are taken; try again later"
