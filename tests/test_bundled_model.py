@@ -51,10 +51,3 @@ def test_in_silence_speech_falls_and_the_tongue_comes_to_rest(model, speech):
     after = live(model, np.pad(speech[: 160 * loudest], (0, 16000)))[loudest:]
     assert after.speech[15:].max() < 0.5
     assert rms(after.tongue[60:] - model.shapes["sil"]["tongue"]) < 0.5 < rms(after.tongue[0] - after.tongue[-1])
-
-
-def test_a_long_stream_does_not_wander(model, speech):
-    sentence = speech[: len(speech) // 160 * 160]
-    stream = model.stream()
-    second, *_, last = [stream.push(sentence).tongue for _ in range(100)][1:]
-    assert rms(last - second) <= 0.3

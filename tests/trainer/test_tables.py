@@ -67,6 +67,13 @@ def test_a_tier_is_found_in_any_case_and_a_missing_one_is_named(tmp_path):
         read_tier(tmp_path / "a.TextGrid", "words")
 
 
+def test_a_textgrid_that_starts_before_its_sound_is_refused(tmp_path):
+    write_grid(path := tmp_path / "a.TextGrid", [(0, 0.25, "a")], 1)
+    path.write_text(path.read_text().replace("xmin = 0 ", "xmin = -0.1 "))
+    with pytest.raises(RtinvError, match=r"starts at -0\.1 s"):
+        read_tier(path, "phones")
+
+
 def test_every_form_of_one_textgrid_reads_alike(data):
     first, *others = (read_tier(path, "phone") for path in (data / "formats/textgrid").glob("H*.TextGrid"))
     assert len(first) > 30 and others == [first] * 3

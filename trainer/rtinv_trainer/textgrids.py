@@ -32,6 +32,8 @@ def read_tier(path: Path, name: str) -> list[Interval]:
         grid = textgrid.openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
     except (PraatioException, LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
         raise RtinvError(f"{path} is not a TextGrid in UTF-8 or UTF-16, or is cut short ({error})") from error
+    if grid.minTimestamp < -0.5 / FRAME_RATE:  # and praatio drops the signs of its intervals
+        raise RtinvError(f"{path} starts at {grid.minTimestamp:g} s; shift its times so that its sound starts at 0")
     tiers = {folded(tier.name.strip()): tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)}
     if folded(name) not in tiers:
         raise RtinvError(f"{path} has no interval tier {name!r}; it has: {', '.join(tiers) or 'none'}")
