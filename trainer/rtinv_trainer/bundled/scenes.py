@@ -76,7 +76,7 @@ class Scenes:
     def _conversation(self, rng: Generator, frames: int) -> list[Clip]:
         """One user, or a few who take turns, and now and then a voice from further off."""
         user, spoken_frames = _User(rng, self._speaker(rng)), 0
-        overheard, shared = rng.random(2) < ([0.6, 0.3] if frames > 1000 else [0.2, 0.1])
+        overheard, shared = rng.random(2) < ([0.5, 0.7] if frames > 1000 else [0.15, 0.25])
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
         clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.33, 0.22, 0.15]) * rng.random()))]
         while sum(map(len, clips)) < frames:
@@ -86,14 +86,14 @@ class Scenes:
             if overheard and spoken_frames > _INTRODUCTION_FRAMES and rng.random() < 0.5:
                 clips += [self._other_talker(rng), _pause(rng, False)]
             elif shared and not overheard and rng.random() < 0.5:
-                user = _User(rng, self._speaker(rng), rng.uniform(-9, 2))
+                user = _User(rng, self._speaker(rng), rng.uniform(-10, 0))
         return clips
 
     def _speaker(self, rng: Generator) -> Speaker:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
 
     def _other_talker(self, rng: Generator) -> Clip:
-        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -13 - rng.exponential(3.5))
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -13.5 - rng.exponential(3.5))
         return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 800)))
 
 
