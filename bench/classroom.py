@@ -1,7 +1,7 @@
 """`rtinv serve` on one core, under live speakers that this process plays from another, over loopback.
 
 The added delay runs from when a speaker sends the message that completes a frame to when it has read that frame. It
-comes on top of the stream's own delay. Speakers are evenly out of step, and for half of the time newcomers knock.
+comes on top of the stream's own delay. Speakers are out of step, and for half of the time newcomers knock.
 """
 
 import json
@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import cycle, islice
 from typing import NamedTuple
 from urllib.request import urlopen
 
@@ -26,15 +27,15 @@ from websockets.uri import parse_uri
 import rtinv
 from bench.report import Row
 from rtinv.audio.decode import read_audio
-from rtinv.model import BUNDLED_SAMPLE
+from rtinv.model import BUNDLED_SAMPLE, Model
 from rtinv.pool import StreamPool
 from rtinv.units import FRAME_RATE, RATE
-from rtinv.web import DEFAULT_CAPACITY
 from rtinv.web.classroom import LONGEST_LOOKAHEAD_MS
 from tests.support import running_rtinv
 
 _SECONDS, _SETTLING_S, _LAST_FRAMES_S = 7, 1, 0.5
 _KNOCK_S, _ANSWER_S = 0.1, 0.1
+_SCRIPTS = 25
 
 
 class Kind(NamedTuple):
@@ -44,6 +45,10 @@ class Kind(NamedTuple):
     rate: int
     block: int
     sample: str
+
+    @property
+    def block_s(self) -> float:
+        return self.block / self.rate
 
 
 APP = Kind("apps", "", [{"rate": RATE, "format": "s16le"}], RATE, 160, "<i2")
@@ -62,18 +67,19 @@ def _text(fields: dict) -> bytes:
 
 
 class Script:
-    """What each speaker of a kind sends, and must get back."""
+    """What a speaker sends, and must get back: the bundled sample, from some share of the way through it."""
 
-    def __init__(self, kind: Kind) -> None:
-        sound = np.resize(soxr.resample(read_audio(BUNDLED_SAMPLE), RATE, kind.rate), _SECONDS * kind.rate)
+    def __init__(self, model: Model, kind: Kind, start: float) -> None:
+        sample = soxr.resample(read_audio(BUNDLED_SAMPLE), RATE, kind.rate)
+        sound = np.resize(np.roll(sample, -round(start * len(sample))), _SECONDS * kind.rate)
         pcm = (sound * (2**15 - 1 if kind.sample == "<i2" else 1)).astype(kind.sample)
-        blocks, stream = np.split(pcm, range(kind.block, len(pcm), kind.block)), rtinv.load().stream(rate=kind.rate)
-        runs, self.block_s = [stream.push(block) for block in blocks], kind.block / kind.rate
+        blocks, stream = np.split(pcm, range(kind.block, len(pcm), kind.block)), model.stream(rate=kind.rate)
+        runs = [stream.push(block) for block in blocks]
         self.tongues = rtinv.Frames.join(runs).tongue
         self.completing = np.repeat(range(len(runs)), list(map(len, runs)))  # for each frame, the message's number
         self.messages = [Frame(Opcode.BINARY, block.tobytes()).serialize(mask=True) for block in blocks]
         if kind is PAGE:  # as often as the server asks, so that nothing need be parsed until the end
-            for number in range(0, len(blocks), round(_ANSWER_S / self.block_s)):
+            for number in range(0, len(blocks), round(_ANSWER_S / kind.block_s)):
                 self.messages[number] += _text({"do": "answer"})
 
 
@@ -132,8 +138,8 @@ def pinned_server(capacity: int) -> Iterator[int]:
             yield port
 
 
-def lesson(kind: Kind, count: int) -> Iterator[Row]:
-    script = Script(kind)
+def lesson(model: Model, kind: Kind, count: int) -> Iterator[Row]:
+    scripts = list(islice(cycle(Script(model, kind, i / _SCRIPTS) for i in range(_SCRIPTS)), count))
     with pinned_server(count) as port, selectors.DefaultSelector() as watcher, ExitStack() as sockets:
 
         def call() -> Caller:
@@ -154,20 +160,20 @@ def lesson(kind: Kind, count: int) -> Iterator[Row]:
             speaker.read()  # the handshake
             speaker.socket.sendall(b"".join(map(_text, kind.orders)))
         start = time.perf_counter() + _LAST_FRAMES_S
-        for number, message in enumerate(script.messages):
-            for place, speaker in enumerate(speakers):
-                if (due := start + (number + place / count) * script.block_s) > time.perf_counter():
+        for number, messages in enumerate(zip(*(script.messages for script in scripts), strict=True)):
+            for place, (speaker, message) in enumerate(zip(speakers, messages, strict=True)):
+                if (due := start + (number + place / count) * kind.block_s) > time.perf_counter():
                     listen_until(due)
                 speaker.sent_at.append(time.perf_counter())
                 speaker.socket.sendall(message)
             listen_until(0)
-            if number * script.block_s > (_SETTLING_S + _SECONDS) / 2 + len(newcomers) * _KNOCK_S:
+            if number * kind.block_s > (_SETTLING_S + _SECONDS) / 2 + len(newcomers) * _KNOCK_S:
                 newcomers.append(call())
         with ThreadPoolExecutor(1) as asker:
             health = asker.submit(lambda: json.load(urlopen(f"http://127.0.0.1:{port}/health")))
             listen_until(time.perf_counter() + _LAST_FRAMES_S)
 
-    delays_ms = np.array([speaker.delays_ms(script) for speaker in speakers])[:, _SETTLING_S * FRAME_RATE :]
+    delays_ms = np.array(list(map(Caller.delays_ms, speakers, scripts)))[:, _SETTLING_S * FRAME_RATE :]
     calm_ms, knocking_ms = np.array_split(delays_ms, 2, axis=1)
     refused = np.mean([newcomer.was_told_of_a_full_server() for newcomer in newcomers])
     name = f"{count} {kind.name}"
@@ -179,7 +185,8 @@ def lesson(kind: Kind, count: int) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    pool = StreamPool(rtinv.load(), 100, longest_lookahead_ms=LONGEST_LOOKAHEAD_MS)
+    model = rtinv.load()
+    pool = StreamPool(model, 100, longest_lookahead_ms=LONGEST_LOOKAHEAD_MS)
     yield Row("engine state for each speaker", pool.bytes_per_place / 1e6, "MB", "≤ 1")
-    for kind, count in ((APP, 50), (APP, 100), (PAGE, DEFAULT_CAPACITY)):
-        yield from lesson(kind, count)
+    for kind, count in ((APP, 50), (APP, 100), (PAGE, 50)):
+        yield from lesson(model, kind, count)
