@@ -188,7 +188,7 @@ def calibrate(model: Model, sound: Sound, fitting: Tokens, held_out: Tokens) -> 
         if kind in sound.errors:
             admitting = np.quantile(check[kind].limits_needed(direction, others), MOST_WRONG, method="lower").item()
             limit = min(limit, admitting - 0.005)
-        hint = sound.errors.get(kind) or ruler.hints(apart[None])[0].item()
+        hint = sound.errors.get(kind) or ruler.hint(apart)
         return Fence(tuple(direction.tolist()), round(limit, 3), hint)
 
     def right_share(fences: Collection[Fence], tolerance_mm: float = WIDEST_MM) -> float:

@@ -48,24 +48,21 @@ class Coach:
     def judge(self, frames: Frames) -> np.ndarray:
         """(n,) records of `distance` in mm, `hint` as a code, and `hit`."""
         difference = frames.points - self.target.points
-        distance, measures = self._ruler.distance_mm(difference), self._ruler.measures(difference)
-        beyond = measures @ self._directions - self._limits_mm
-        speaking, near, fenced = frames.speech > SPEAKING, distance <= self.target.tolerance_mm, (beyond > 0).any(1)
-        nearest_hints = self._ruler.hints(measures)
-
-        verdicts = np.empty(len(frames), PRACTICE)
-        for i, seq in enumerate(frames.seq.tolist()):
-            on_target = speaking[i] and near[i] and not fenced[i]
-            self._held = (self._held if seq == self._next_seq else 0) + 1 if on_target else 0
+        distances_mm, verdicts = self._ruler.distance_mm(difference).tolist(), []
+        for i, (seq, speech) in enumerate(zip(frames.seq.tolist(), frames.speech.tolist(), strict=True)):
+            fault = self._fault(difference[i : i + 1], distances_mm[i]) if speech > SPEAKING else "speak"
+            self._held = 0 if fault else (self._held if seq == self._next_seq else 0) + 1
             self._next_seq, hit = seq + 1, self._held >= self.target.hold_frames
-            if on_target:
-                hint = "good" if hit else "hold"
-            elif not speaking[i]:
-                hint = "speak"
-            else:
-                hint = self.target.fences[beyond[i].argmax()].hint if near[i] else nearest_hints[i]
-            verdicts[i] = distance[i], hint, hit
-        return verdicts
+            verdicts.append((distances_mm[i], fault or ("good" if hit else "hold"), hit))
+        return np.array(verdicts, PRACTICE)
+
+    def _fault(self, difference: np.ndarray, distance_mm: float) -> str | None:
+        """The hint for one spoken frame, unless it is on target."""
+        measures = self._ruler.measures(difference)
+        if distance_mm > self.target.tolerance_mm:
+            return self._ruler.hint(measures[0])
+        beyond = measures[0] @ self._directions - self._limits_mm
+        return self.target.fences[beyond.argmax()].hint if (beyond > 0).any() else None
 
     def fences_around(self, points: np.ndarray) -> list[Fence]:
         """The target's fences, left where they stand, for a target at these points instead."""

@@ -51,28 +51,29 @@ class Ruler:
     def __init__(self, model: Model) -> None:
         found, points = regions(model), sum(model.description.parts.values())
         self.cues = [cue for cue in CUES if cue.region in found]
-        self._averages = np.zeros((points, 2, len(self.cues)), np.float32)
+        averages = np.zeros((points, 2, len(self.cues)), np.float32)
         for column, cue in enumerate(self.cues):
-            self._averages[found[cue.region], cue.axis, column] = 1 / len(found[cue.region])
+            averages[found[cue.region], cue.axis, column] = 1 / len(found[cue.region])
+        self._averages = averages.reshape(2 * points, len(self.cues))
         compared = [found[name] for name in ("tongue", "lips") if name in found]
         self._compared = np.concatenate(compared) if compared else np.arange(points)
         self._urgency = np.array([cue.urgency for cue in self.cues])
-        self._hints = np.array([(cue.too_little, cue.too_much) for cue in self.cues])
 
     def coordinates(self, points: np.ndarray) -> np.ndarray:
         """(n, coordinates) of the tongue and lips, or of all parts in a model that has neither."""
-        return points[:, self._compared].reshape(len(points), 2 * len(self._compared))
+        return points.take(self._compared, 1).reshape(len(points), 2 * len(self._compared))
 
     def distance_mm(self, difference: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.square(self.coordinates(difference)).mean(1))
+        compared = self.coordinates(difference)
+        return np.sqrt(np.vecdot(compared, compared) / compared.shape[1])
 
     def measures(self, difference: np.ndarray) -> np.ndarray:
         """(n, cues) in mm."""
-        return np.tensordot(difference, self._averages)
+        return difference.reshape(len(difference), len(self._averages)) @ self._averages
 
-    def hints(self, measures: np.ndarray) -> np.ndarray:
-        """(n,) codes: what would undo the largest difference."""
+    def hint(self, measures: np.ndarray) -> str:
+        """The code of what would undo the largest of one frame's differences."""
         if not self.cues:
-            return np.full(len(measures), "closer")
-        worst = np.abs(measures * self._urgency).argmax(1)
-        return self._hints[worst, (measures[np.arange(len(measures)), worst] > 0).astype(int)]
+            return "closer"
+        worst = np.abs(measures * self._urgency).argmax()
+        return self.cues[worst].too_much if measures[worst] > 0 else self.cues[worst].too_little

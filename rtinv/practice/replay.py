@@ -49,8 +49,8 @@ def compare(model: Model, pupil: Take, teacher: Take) -> Comparison:
     length = min(_STRETCH_FRAMES, len(matched))
     start = int(sliding_window_view(distance_mm, length).sum(1).argmax())
     worst = slice(start, start + length)
-    hint = ruler.hints(ruler.measures(difference[worst].mean(0, keepdims=True)))[0]
-    return Comparison(matched, distance_mm, worst, str(hint))
+    hint = ruler.hint(ruler.measures(difference[worst].mean(0, keepdims=True))[0])
+    return Comparison(matched, distance_mm, worst, hint)
 
 
 def align(cost: np.ndarray) -> np.ndarray:

@@ -59,7 +59,8 @@ class Utterances:
         if len(spoken) < _SHORTEST_FRAMES:
             return []
         start, stop = np.array([spoken[0] - _MARGIN_FRAMES, spoken[-1] + _MARGIN_FRAMES]) * self._rate // FRAME_RATE
-        samples = self._ring[np.arange(max(start, 0), min(stop, self._heard)) % len(self._ring)]
+        first, count = max(start, 0) % len(self._ring), max(min(stop, self._heard) - max(start, 0), 0)
+        samples = np.r_[self._ring[first : first + count], self._ring[: max(first + count - len(self._ring), 0)]]
         held_mm = np.convolve(distances_mm, np.ones(HOLD_FRAMES) / HOLD_FRAMES, "valid") if distances_mm else None
         return [Utterance(resampled(samples, self._rate), None if held_mm is None else float(held_mm.min()), hit)]
 

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from rtinv.audio.microphone import Microphone
 from rtinv.audio.source import Source
 from rtinv.frames import Frames
 
@@ -22,7 +21,7 @@ class Feed:
 
     def __init__(self, source: Source, stream_id: str) -> None:
         self.name, self.rate, self.stream_id = source.name, source.rate, stream_id
-        self.from_device = isinstance(source, Microphone)
+        self.device_part = source.device_part
         self.playing: set[object] = set()  # the pages that are making sound
         self._followers: set[Follower] = set()
         self._sound: Sound = []

@@ -127,7 +127,7 @@ class Server:
         return web.json_response(self._studio.model.info())
 
     async def _describe(self, _: web.Request) -> web.Response:
-        engine = self._feed and {"name": self._feed.name, "device": self._feed.from_device}
+        engine = self._feed and {"name": self._feed.name, "device_part": self._feed.device_part}
         return _packed(self._studio.describe() | {"engine": engine})
 
     async def _volumes(self, _: web.Request) -> web.Response:

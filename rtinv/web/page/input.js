@@ -8,6 +8,11 @@ const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGain
 const STALE_MS = 300;
 const CLOCK_BLOCKS = 100;
 const FILE_TAIL_MS = 300;
+const DEVICE_NOTES = {
+  reported: "with the microphone's own as reported",
+  unknown: "not counting the device's own, which is unknown",
+  none: "with no device in it",
+};
 
 export class Input {
   kind = "none"; // or "engine", "microphone", "file"
@@ -31,8 +36,9 @@ export class Input {
     if (!this.#capture && Boolean(engine) !== Boolean(this.#engine)) this.kind = engine ? "engine" : "none";
     this.#engine = engine;
     element("use-engine").hidden = !engine;
-    element("use-engine").textContent = engine?.device ? "rtinv's microphone" : engine?.name;
-    element("use-microphone").textContent = engine?.device ? "Browser's microphone" : "Microphone";
+    const hasMicrophone = engine?.device_part === "reported";
+    element("use-engine").textContent = hasMicrophone ? "rtinv's microphone" : engine?.name;
+    element("use-microphone").textContent = hasMicrophone ? "Browser's microphone" : "Microphone";
     this.#announce();
   }
 
@@ -68,11 +74,8 @@ export class Input {
 
   /** Whether the device's own delay is in that time. */
   get deviceNote() {
-    if (this.kind === "microphone" && !this.#deviceDelayS) return "not counting the microphone's own";
-    if (this.kind === "microphone" || (this.kind === "engine" && this.#engine.device)) {
-      return "with the microphone's own as reported";
-    }
-    return "with no device in it";
+    if (this.kind === "microphone") return DEVICE_NOTES[this.#deviceDelayS ? "reported" : "unknown"];
+    return DEVICE_NOTES[this.kind === "engine" ? this.#engine.device_part : "none"];
   }
 
   get #deviceDelayS() {
