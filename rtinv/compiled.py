@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Float = float | np.floating
+Int = int | np.integer
 
 # Kernels never allocate, so they run without reference counts (`_nrt`). NaN keeps its meaning under these flags.
 _compile: Any = partial(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtinv.compiled import inlined_kernel, kernel
+from rtinv.compiled import Int, inlined_kernel, kernel
 from rtinv.network.layers import DENSE, LSTM, Workspace, dense, lstm_start, lstm_step
 from rtinv.network.window import END, FIRST, KNOWN, LATER, PREPARED, PREPARING, record_of
 
@@ -58,7 +58,7 @@ def step(network: Network, work: Workspace, windows: np.ndarray) -> None:
 
 
 @kernel
-def _apply(layer: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int) -> None:
+def _apply(layer: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: Int, stop: Int) -> None:
     """A dense layer, over each window's frames between the marks `start` and `stop`."""
     records, count = work.lists[0], 0
     for window in windows:
@@ -69,7 +69,7 @@ def _apply(layer: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray
 
 
 @inlined_kernel
-def _forward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int) -> None:
+def _forward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: Int, stop: Int) -> None:
     _apply(lstm.project, weights, work, windows, start, stop)
     _recur(lstm, weights, work, windows, start, stop, _FORWARD)
 
@@ -83,7 +83,7 @@ def _backward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarr
 
 @kernel
 def _recur(
-    lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: int, stop: int, direction: int
+    lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: Int, stop: Int, direction: Int
 ) -> None:
     """Step all windows together through their frames between two marks; backward, from the one before the last."""
     before, now = work.lists[0], work.lists[1]

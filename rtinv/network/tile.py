@@ -82,10 +82,11 @@ def prefetch(_: Any, values: Any) -> Any:
 @kernel
 def quantise(values: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
     """Code whole groups of values in 8 bits. Returns `low` and `step`."""
-    low, high = _extremes(values, len(values))  # type: ignore[call-arg, misc]
+    extremes: Any = _extremes(values, len(values))  # type: ignore[call-arg]
+    low, high = extremes
     step = fmax(high - low, 1e-12) / np.float32(255)
     per_step = np.float32(1) / step
-    _round(values, len(values), low, per_step, codes)  # type: ignore[call-arg]
+    _round(values, len(values), low, per_step, codes)
     return low - np.float32(_LEAST_CODE) * step, step
 
 
