@@ -36,7 +36,7 @@ def link(model):
 
 @pytest.fixture
 def feed():
-    return Feed(SimpleNamespace(name="script", rate=16000), "id")
+    return Feed(SimpleNamespace(name="script", rate=16000, device_part="none"), "id")
 
 
 def get(link):
