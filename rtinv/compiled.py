@@ -18,10 +18,11 @@ Float = float | np.floating
 Int = int | np.integer
 
 # Kernels never allocate, so they run without reference counts (`_nrt`). NaN keeps its meaning under these flags.
+# Sums may not be reordered: cached code is optimised once more than fresh code, and would then give other bits.
 _compile: Any = partial(
     cast(Any, numba.njit),
     error_model="numpy",
-    fastmath={"contract", "reassoc", "nsz"},
+    fastmath={"contract", "nsz"},
     _nrt=False,
     no_cfunc_wrapper=True,
 )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rtinv.audio.dot import dot
 from rtinv.compiled import entry_kernel, kernel
 from rtinv.errors import RtinvError
 from rtinv.units import RATE
@@ -83,10 +84,7 @@ def resample(taps: np.ndarray, state: Any, samples: np.ndarray, last: bool, out:
         heard += 1
         while due + width // 2 < heard:
             recent, phase = ring[(heard - width) & (_RING - 1) :], taps[fraction * phases // RATE]
-            total = np.float32(0)
-            for tap in range(width):
-                total += phase[tap] * recent[tap]
-            out[made] = total
+            out[made] = dot(phase, recent, width)
             made += 1
             steps, fraction = divmod(fraction + state.rate, RATE)
             due += steps

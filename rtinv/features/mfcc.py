@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rtinv.audio.dot import dot
 from rtinv.compiled import entry_kernel, fmax, kernel
 from rtinv.errors import RtinvError
 from rtinv.features.loudness import LOUDNESS, reference_power, speech_by_level
@@ -128,11 +129,9 @@ def _analyse(front: FrontEnd, state: Any) -> None:
     mean_square = power_spectrum(state.samples[(state.heard - WINDOW) & (FFT_SIZE - 1) :], state.fft, state.power)
     weights, voice_power = front.filters, np.float32(0)
     for band in range(BANDS):
-        power, bins, total = state.power[front.bands[band, 0] :], front.bands[band, 1], np.float32(0)
-        for k in range(bins):
-            total += weights[k] * power[k]
-        mel[band], weights = total, weights[bins:]
-        voice_power += total if band >= RUMBLE_BANDS else np.float32(0)
+        power, bins = state.power[front.bands[band, 0] :], np.int64(front.bands[band, 1])
+        mel[band], weights = dot(weights, power, bins), weights[bins:]
+        voice_power += mel[band] if band >= RUMBLE_BANDS else np.float32(0)
 
     if front.relative_level:
         reference = reference_power(state.loudness, state.analysed, voice_power)
@@ -141,10 +140,7 @@ def _analyse(front: FrontEnd, state: Any) -> None:
     for band in range(BANDS):
         mel[band] = DB * math.log(fmax(mel[band], LEAST_POWER))
     for order in range(front.cepstra):
-        total = np.float32(0)
-        for band in range(BANDS):
-            total += DCT[order, band] * mel[band]
-        state.cepstra[slot, order] = total
+        state.cepstra[slot, order] = dot(DCT[order], mel, BANDS)
 
     level_db = DB * math.log(fmax(mean_square, LEAST_POWER))
     state.levels[slot, LEVEL], state.levels[slot, LOUD] = level_db, speech_by_level(state.loudness, level_db)

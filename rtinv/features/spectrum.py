@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rtinv.audio.dot import dot
 from rtinv.compiled import kernel
 
 WINDOW, FFT_SIZE = 400, 512
@@ -18,10 +19,10 @@ _BIT_REVERSED = np.array([int(f"{k:09b}"[::-1], 2) for k in range(BINS)], np.uin
 @kernel
 def power_spectrum(samples: np.ndarray, scratch: np.ndarray, power: np.ndarray) -> float:
     """Fill `power` (BINS,) from `samples` (WINDOW,), and return their mean square. `scratch` is (2, 2 * FFT_SIZE)."""
-    signal, energy = scratch[0], np.float32(0)
+    signal = scratch[0]
     for i in range(WINDOW):
         signal[i] = samples[i] * HANN[i]
-        energy += signal[i] * signal[i]
+    energy = dot(signal, signal, WINDOW)
     for i in range(WINDOW, 2 * FFT_SIZE):
         signal[i] = 0
     for stage in range(_STAGES):
