@@ -13,7 +13,8 @@ import llvmlite.binding
 from bench.report import HEADING
 from rtinv.network.products import PATH
 
-BENCHMARKS = ["push", "features", "invert", "classroom", "batches", "delay", "startup", "page", "synthesis", "training"]
+BENCHMARKS = ["push", "features", "invert", "classroom", "batches", "delay", "startup", "page", "synthesis"]
+BENCHMARKS += ["training", "lookahead"]  # these need RTINV_DATA
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(BENCHMARKS)}")

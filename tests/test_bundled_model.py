@@ -20,7 +20,7 @@ def test_it_is_small():
 def test_it_follows_measured_tongues(model, data):
     for language, speakers in measured_speakers(data).items():
         r, size = np.mean([agreement(takes, lambda samples: live(model, samples)) for takes in speakers], axis=0)
-        assert r >= 0.58, language
+        assert r >= 0.68, language
         assert 0.75 <= size <= 1.3, language
 
 
@@ -29,10 +29,7 @@ def test_the_level_does_not_matter(model, speech):
     assert rms((loud.tongue - quiet.tongue)[loud.speech > 0.5]) <= 0.5
 
 
-@pytest.mark.parametrize(
-    "vowel",
-    ["i", "a", pytest.param("u", marks=pytest.mark.xfail(reason="drifts 1.1 mm; see the model card", strict=True))],
-)
+@pytest.mark.parametrize("vowel", "iau")
 def test_a_held_vowel_stays(model, vowel):
     frames = live(model, Voice(np.random.default_rng(5000)).say(vowel, 1000).samples)[:980]
     assert rms(frames.tongue[-50:].mean(0) - frames.tongue[:50].mean(0)) <= 1

@@ -29,7 +29,7 @@ _REPORT_STEPS = 500
 
 
 class Recipe(msgspec.Struct, frozen=True):
-    steps: int = 10_500
+    steps: int = 25_500
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0

@@ -15,7 +15,7 @@ from rtinv_trainer.postures.targets import VOWEL_FORMANTS
 from rtinv_trainer.textgrids import Interval
 
 FIRST_WORD_FRAMES = 128  # a scene this short is one word or vowel, with no voice before it to compare with
-_LONG_VOWEL_SHARE = 0.08
+_EMPTY_SHARE, _LONG_VOWEL_SHARE = 0.07, 0.08
 _EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
 _SHORTEST_HELD_FRAMES = 8
 _INTRODUCTION_FRAMES = 120  # of the user, before a quieter voice can be known for another's
@@ -60,7 +60,9 @@ class Scenes:
 
     def draw(self, rng: Generator, frames: int) -> Clip:
         """What one microphone hears from its start."""
-        if frames <= FIRST_WORD_FRAMES:
+        if rng.random() < _EMPTY_SHARE:
+            clips = []
+        elif frames <= FIRST_WORD_FRAMES:
             word = _User(rng, self._speaker(rng), drilling=True).utterance(rng)
             clips = [Clip.silence(int(rng.integers(50))), word]
         elif rng.random() < _LONG_VOWEL_SHARE:
@@ -86,14 +88,14 @@ class Scenes:
             if overheard and spoken_frames > _INTRODUCTION_FRAMES and rng.random() < 0.5:
                 clips += [self._other_talker(rng), _pause(rng, False)]
             elif shared and not overheard and rng.random() < 0.5:
-                user = _User(rng, self._speaker(rng), rng.uniform(-10, 0))
+                user = _User(rng, self._speaker(rng), rng.uniform(-9, 0))
         return clips
 
     def _speaker(self, rng: Generator) -> Speaker:
         return self._speakers[rng.choice(len(self._speakers), p=self._shares)]
 
     def _other_talker(self, rng: Generator) -> Clip:
-        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -13.5 - rng.exponential(3.5))
+        talk = _at_level(_sentence(rng, pick(rng, self._speaker(rng).takes)), -13 - rng.exponential(3.5))
         return Clip(talk.samples, Clip.silence(len(talk)).labels).cut(0, int(rng.integers(100, 800)))
 
 

@@ -24,7 +24,7 @@ _STRETCH_FRAMES, _FULL_CONTEXT_FRAMES = 64, 256
 _SCENES_UNDER_WAY = 320
 _POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 2, 0.4, 0.6])
 _SETTLING_FRAMES = 40  # into a held sound, after which it should look as it has
-_MISSED_SPEECH_WEIGHT = torch.tensor(0.75)  # against that of noise taken for speech
+_MISSED_SPEECH_WEIGHT = torch.tensor(0.65)  # against that of noise taken for speech
 
 
 @dataclass
