@@ -182,6 +182,7 @@ CASES = {
     "corpus": stored("corpus-1", read_corpus),
     "basis": stored("basis-1", read_basis),
 }
+RARE_SEEDS = {"est": [500134], "volume": [501556, 501711]}  # a huge channel count; a flat and an empty volume
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -190,7 +191,7 @@ def test_a_spoilt_file_gives_a_result_or_a_message(tmp_path, kind):
     path, read = CASES[kind](tmp_path)
     read()
     content = path.read_bytes()
-    for seed in range(TRIES):
+    for seed in (*range(TRIES), *RARE_SEEDS.get(kind, ())):
         path.write_bytes(spoilt(content, random.Random(seed)))
         try:
             read()

@@ -104,7 +104,8 @@ def _usc(path: Path) -> _Found:
 def _upright(found: _Found) -> Volume:
     with reading(found.path, _KIND):
         voxels = found.voxels()
-        if voxels.ndim != 3 or not np.isfinite(found.affine).all() or not abs(np.linalg.det(found.affine)) > 0:
+        has_sizes = np.isfinite(found.affine).all() and np.linalg.matrix_rank(found.affine[:3, :3]) == 3
+        if voxels.ndim != 3 or not voxels.size or not has_sizes:
             raise RtinvError(f"{found.path} is not a volume with three axes and a size along each")
         turn = orientations.io_orientation(TO_RAS.T @ found.affine)
         upright = magnitudes(orientations.apply_orientation(voxels, turn))

@@ -1,5 +1,6 @@
 """Edinburgh Speech Tools tracks, binary or text, as MOCHA-TIMIT and mngu0 keep them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +46,8 @@ def _contents(path: Path) -> tuple[dict[str, str], np.ndarray]:
         return {}, read_table(path).from_numbers().numbers()
     lines = (line.split(maxsplit=1) for line in text.decode("latin-1").splitlines())
     header = {"BreaksPresent": "false"} | {words[0]: words[1].strip() for words in lines if len(words) == 2}
-    if not (channels := header.get("NumChannels", "")).isdecimal():
-        raise RtinvError(f"{path} has no NumChannels in its header")
+    if not re.fullmatch(r"\d{1,6}", channels := header.get("NumChannels", "")):
+        raise RtinvError(f"{path} has no usable NumChannels in its header")
     if header.get("DataType") == "binary":
         width = 1 + (header["BreaksPresent"] == "true") + int(channels)
         rows = float_rows(path, data.partition(b"\n")[2], ">f4" if header.get("ByteOrder") == "10" else "<f4", width)
