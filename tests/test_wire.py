@@ -103,6 +103,10 @@ def test_beyond_loopback_only_a_subscriber_with_the_key_hears(frames, address, t
         joined(trusted, lambda: publisher.send(frames[0]))
         publisher.send(frames)
         assert (len(list(trusted)), list(keyless), list(guessing)) == (len(frames), [], [])
+        for _ in range(50):  # a try gives no reason if the publisher is the first to hang up
+            if "does it need a key" not in caplog.text:
+                with rtinv.subscribe(address, timeout_s=0.3) as again:
+                    assert not list(again)
     assert "does it need a key" in caplog.text
     assert (tmp_path / "curve.key").stat().st_mode & 0o077 == 0
 
