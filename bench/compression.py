@@ -7,12 +7,10 @@ import numpy as np
 
 import rtinv
 from bench.model_card.accuracy import mean_r, measured_speakers
-from bench.model_card.material import millimetres
+from bench.model_card.material import Material, millimetres
 from bench.report import Row, data_folder
-from rtinv.frames import Frames
 from rtinv.model import Model
 from rtinv.model_file import NETWORK
-from rtinv.units import RATE
 
 _BLOCK = (8, 4)  # the weights of one AVX2 vector
 _SCALE_EVERY = 32  # weights, at 4 bits
@@ -52,19 +50,17 @@ def _compressed(model: Model, compress: Callable[[np.ndarray], np.ndarray]) -> M
     return Model(model.description, model.tensors | lstms)
 
 
-def _live(model: Model, samples: np.ndarray) -> Frames:
-    return model.invert(samples, rate=RATE, lookahead_ms=20)
-
-
 def rows() -> Iterator[Row]:
-    languages, shipped = measured_speakers(data_folder()), rtinv.load()
+    data, shipped = data_folder(), rtinv.load()
+    languages = measured_speakers(data)
     english = [take for takes in languages["English"] for take in takes]
 
-    def tongues(model: Model) -> np.ndarray:
-        return np.concatenate([_live(model, take.samples).tongue[take.speaking] for take in english]).reshape(-1, 2)
+    def tongues(material: Material) -> np.ndarray:
+        return np.concatenate([material.live(take.samples).tongue[take.speaking] for take in english]).reshape(-1, 2)
 
+    as_shipped = tongues(Material(shipped, data))
     for way, compress in WAYS.items():
-        model = _compressed(shipped, compress)
-        yield Row(f"{way}: contours move by", millimetres(tongues(model) - tongues(shipped)), "mm", "≤ 0.1")
+        material = Material(_compressed(shipped, compress), data)
+        yield Row(f"{way}: contours move by", millimetres(tongues(material) - as_shipped), "mm", "≤ 0.1")
         for language, speakers in languages.items():
-            yield Row(f"{way}: r, {language}", mean_r(speakers, partial(_live, model)), "", "≥ 0.70")
+            yield Row(f"{way}: r, {language}", mean_r(speakers, material.live), "", "≥ 0.70")
