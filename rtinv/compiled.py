@@ -10,8 +10,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import event
 from numba.extending import intrinsic
+
+from rtinv.vectors import F32, call
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Float = float | np.floating
@@ -56,7 +58,7 @@ def specialised(entry: Function, *arguments: object) -> Function:
 @cache
 def _kernel_sources_checksum(home: Path) -> int:
     """Of the kernels that one in the folder `home` can call: its neighbours and the engine's."""
-    folders = (home, *(Path(__file__).with_name(name) for name in ("audio", "features", "network")))
+    folders = (home, *(Path(__file__).parent / name for name in ("", "audio", "features", "network")))
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
     return zlib.crc32(b"".join(source for source in sources if b"kernel\ndef " in source or b"ir.IRBuilder" in source))
 
@@ -81,9 +83,7 @@ def _float_operation(name: str) -> Callable[[Any, Any], Any]:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
         def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, operands: Any) -> ir.Value:
-            signature = ir.FunctionType(ir.FloatType(), [ir.FloatType()] * 2)
-            function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.f32")
-            return builder.call(function, operands, fastmath=("fast",))
+            return call(builder, f"llvm.{name}.f32", F32, *operands, fastmath=("fast",))
 
         return numba.float32(numba.float32, numba.float32), generate
 

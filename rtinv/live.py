@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
-from rtinv.audio.channels import Mixer
+from rtinv.audio.channels import Mixer, as_float
 from rtinv.audio.source import Block, Source
 from rtinv.clock import now
 from rtinv.frames import Frames
@@ -134,7 +134,7 @@ class LiveRun:
     def _meter(self, block: Block) -> None:
         self.meters.sound_s += len(block.samples) / self.source.rate
         self.meters.heard_at = now()
-        unmixed = self._mixer.mono(block.samples.ravel())  # a silent second channel would hide the first's clipping
+        unmixed = as_float(block.samples)  # a silent second channel would hide the first's clipping
         if np.count_nonzero(np.abs(unmixed) > _FULL_SCALE) >= _FEWEST_CLIPPED:
             self.meters.clipped_at = now()
 

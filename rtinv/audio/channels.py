@@ -29,8 +29,8 @@ class Mixer:
         self._polarity = np.ones(MOST_CHANNELS)
 
     def mono(self, samples: ArrayLike) -> np.ndarray:
-        """(n,) or (n, channels) to contiguous (n,). Integers span their type's range, floats -1 to 1."""
-        samples = _as_float(np.asarray(samples))
+        """(n,) or (n, channels) to contiguous (n,) float32."""
+        samples = as_float(np.asarray(samples))
         if samples.ndim == 1:
             return samples
         if samples.ndim != 2 or not 1 <= samples.shape[1] <= MOST_CHANNELS:
@@ -42,7 +42,8 @@ class Mixer:
         return out
 
 
-def _as_float(samples: np.ndarray) -> np.ndarray:
+def as_float(samples: np.ndarray) -> np.ndarray:
+    """Integers span their type's range, and floats -1 to 1."""
     if samples.dtype.kind not in "fiu":
         raise RtinvError(f"samples must be floats or integers, not {samples.dtype}")
     floats = np.asarray(samples, np.float32, order="C")

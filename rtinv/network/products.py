@@ -14,20 +14,16 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
+from rtinv.vectors import I8, I16, I32, I64, call, splat
+
 GROUP = 8  # inputs taken at a time: two words
 TRAILER = 2  # words for each output
 # How many strips run together, by the number of frames that share the pass; more would spill AVX2's 16 registers.
 # They lie far apart, since a cold cache fills faster from several places than from one.
 _STRIPS = {1: 4, 2: 4, 3: 2, 4: 2}
 TILE_ROWS = max(_STRIPS)
-_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 Operands = Sequence[tuple[ir.Value, ir.Value]]  # the activations and the weights of each word of a group
-
-
-def call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
-    signature = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 def _vnni(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
@@ -38,7 +34,7 @@ def _vnni(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value
 
 def _avx2(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     """Four products meet in 16 bits before they are widened, which `quantised` has made safe."""
-    bytes_, shorts = ir.VectorType(_I8, 32), ir.VectorType(_I16, 16)
+    bytes_, shorts = ir.VectorType(I8, 32), ir.VectorType(I16, 16)
     first, second = (
         call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(operand, bytes_) for operand in word))
         for word in operands
@@ -49,7 +45,7 @@ def _avx2(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value
 
 def _arm_dot(builder: ir.IRBuilder, sums: ir.Value, operands: Operands) -> ir.Value:
     for word in operands:
-        bytes_ = (builder.bitcast(operand, ir.VectorType(_I8, 16)) for operand in word)
+        bytes_ = (builder.bitcast(operand, ir.VectorType(I8, 16)) for operand in word)
         sums = call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, *bytes_)
     return sums
 
@@ -122,32 +118,27 @@ class Block(NamedTuple):
 def emit_products(builder: ir.IRBuilder, path: KernelPath, rows: int, *arguments: ir.Value) -> Iterator[list[Block]]:
     """Emit a loop over codes (rows, inputs) @ weights.T. The body gets each turn's sums, still in their registers."""
     weights, codes, words, outputs = arguments  # two int32 pointers, the words in a row of codes, and the outputs
-    vector, strips = ir.VectorType(_I32, path.lanes), range(_STRIPS[rows])
+    vector, strips = ir.VectorType(I32, path.lanes), range(_STRIPS[rows])
     totals = {(row, strip): cgutils.alloca_once(builder, vector) for row in range(rows) for strip in strips}
-    spacing = builder.udiv(outputs, _I64(len(strips)))
+    spacing = builder.udiv(outputs, I64(len(strips)))
 
     def packed(output: ir.Value, word: ir.Value) -> ir.Value:
-        strip = builder.gep(weights, [builder.mul(output, builder.add(words, _I64(TRAILER)))])
+        strip = builder.gep(weights, [builder.mul(output, builder.add(words, I64(TRAILER)))])
         return builder.load(builder.gep(builder.bitcast(strip, vector.as_pointer()), [word]), align=4)
 
     def operands(row: int, output: ir.Value, word: ir.Value) -> tuple[ir.Value, ir.Value]:
-        code = builder.load(builder.gep(codes, [builder.add(builder.mul(_I64(row), words), word)]))
+        code = builder.load(builder.gep(codes, [builder.add(builder.mul(I64(row), words), word)]))
         return splat(builder, code, path.lanes), packed(output, word)
 
-    with cgutils.for_range_slice(builder, _I64(0), spacing, _I64(path.lanes), intp=_I64) as (first, _):
-        output = [builder.add(first, builder.mul(spacing, _I64(strip))) for strip in strips]
+    with cgutils.for_range_slice(builder, I64(0), spacing, I64(path.lanes), intp=I64) as (first, _):
+        output = [builder.add(first, builder.mul(spacing, I64(strip))) for strip in strips]
         for total in totals.values():
             builder.store(vector(None), total)
-        with cgutils.for_range_slice(builder, _I64(0), words, _I64(2), intp=_I64) as (word, _):
+        with cgutils.for_range_slice(builder, I64(0), words, I64(2), intp=I64) as (word, _):
             for (row, strip), total in totals.items():
-                group = [operands(row, output[strip], builder.add(word, _I64(i))) for i in range(2)]
+                group = [operands(row, output[strip], builder.add(word, I64(i))) for i in range(2)]
                 builder.store(path.accumulate(builder, builder.load(total), group), total)
-        trailers = [[packed(each, builder.add(words, _I64(i))) for i in range(TRAILER)] for each in output]
+        trailers = [[packed(each, builder.add(words, I64(i))) for i in range(TRAILER)] for each in output]
         yield [
             Block(row, output[strip], builder.load(total), trailers[strip]) for (row, strip), total in totals.items()
         ]
-
-
-def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
-    vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))

@@ -17,7 +17,7 @@ from rtinv.model_file import Description
 from rtinv.network.products import PATH, PATHS
 from rtinv.network.shape import Shape
 from rtinv_trainer.network import Chunking, Network
-from rtinv_trainer.reference import float_contours
+from tests.reference import float_contours
 from tests.support import rms, untrained_model
 
 CHUNKINGS = [Chunking(1, 2), Chunking(1, 0), Chunking(7, 11), Chunking(3000, 200)]

@@ -10,7 +10,7 @@ from rtinv.network.shape import Shape
 from rtinv_trainer.export.onnx_file import export_onnx
 from rtinv_trainer.export.step import Step
 from rtinv_trainer.network import Chunking
-from rtinv_trainer.reference import float_contours
+from tests.reference import float_contours
 from tests.support import rms, untrained_model
 from tests.trainer.lab import rtinv_here
 

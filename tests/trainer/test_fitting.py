@@ -17,7 +17,7 @@ from rtinv_trainer.fitting.fit import Plan, prepared, train_model
 from rtinv_trainer.fitting.statistics import Statistics
 from rtinv_trainer.network import Chunking, Network
 from rtinv_trainer.recipes import BUILT_IN, load_recipe
-from rtinv_trainer.reference import float_contours
+from tests.reference import float_contours
 from tests.support import rms
 from tests.trainer.lab import SMALL_NETWORK, small_corpus, sound
 
