@@ -75,8 +75,6 @@ def _open_sinks(setup: Studio, live: LiveRun, publisher: Publisher, arguments: N
         from rtinv.outputs.lsl import LslOutlet
 
         yield LslOutlet(setup.model, live.source.name, network=arguments.lsl == "network")
-        if arguments.lsl != "network":
-            common.say("LSL is announced to this machine alone, but liblsl opens its data port on every interface")
     if arguments.view:
         from rtinv.web.access import Access
         from rtinv.web.viewer import Viewer

@@ -1,6 +1,10 @@
 """Offers frames as a Lab Streaming Layer stream, stamped with the time of their sound."""
 
+import logging
 import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -10,6 +14,8 @@ from rtinv.frames import Frames
 from rtinv.model import Model
 from rtinv.outputs.table import coordinate_names
 from rtinv.units import FRAME_RATE
+
+log = logging.getLogger(__name__)
 
 # This binds discovery to loopback. No setting does so for the ports of data and time.
 THIS_MACHINE_ONLY = """
@@ -25,7 +31,7 @@ level = -2
 
 class LslOutlet:
     def __init__(self, model: Model, source_name: str, *, network: bool = False) -> None:
-        """Only this machine is told of the stream; with `network`, LSL's own configuration decides."""
+        """Only this machine gets the stream; with `network`, LSL's own configuration decides."""
         with needing_extra("lsl", "--lsl"):
             import pylsl
 
@@ -37,7 +43,8 @@ class LslOutlet:
         info.set_channel_labels([*coordinates, "speech", "level"])
         info.set_channel_units(["millimeters"] * len(coordinates) + ["probability", "dBFS"])
         info.desc().append_child_value("model", model.identity)
-        self._outlet, self._clock = pylsl.StreamOutlet(info, max_buffered=60), pylsl.local_clock
+        with nullcontext() if network else _kept_to_loopback():
+            self._outlet, self._clock = pylsl.StreamOutlet(info, max_buffered=60), pylsl.local_clock
 
     def send(self, frames: Frames) -> None:
         samples = np.column_stack([frames.points.reshape(len(frames), -1), frames.speech, frames.level])
@@ -46,3 +53,22 @@ class LslOutlet:
 
     def close(self) -> None:
         del self._outlet  # pylsl's only way to end one
+
+
+@contextmanager
+def _kept_to_loopback() -> Iterator[None]:
+    """Tie the ports that are opened in this block to the loopback interface."""
+    with needing_extra("lsl", "--lsl"):
+        import psutil
+
+    def descriptors() -> set[int]:
+        return {port.fd for port in psutil.Process().net_connections() if not port.raddr}
+
+    earlier = descriptors()
+    yield
+    if sys.platform != "linux":
+        log.warning("LSL is announced to this machine alone, but here its data port is open on every interface")
+        return
+    for descriptor in descriptors() - earlier:
+        with socket.socket(fileno=socket.dup(descriptor)) as port:
+            port.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")

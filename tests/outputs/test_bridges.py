@@ -1,3 +1,4 @@
+import shutil
 import socket
 import subprocess
 from contextlib import closing
@@ -8,7 +9,7 @@ from pythonosc.osc_message import OscMessage
 
 from rtinv.outputs.osc import OscSender
 from rtinv.practice import Coach, find_target
-from tests.support import running_rtinv
+from tests.support import plain_subscriber, running_rtinv
 
 LOOPBACK_ONLY = "[multicast]\nResolveScope = machine\n[ports]\nIPv6 = disable\n[lab]\nKnownPeers = {127.0.0.1}\n"
 
@@ -62,3 +63,20 @@ def test_lsl_gives_named_channels_stamped_with_the_time_of_their_sound(model, sp
     # A pipe's sound ends when it is read, so this tenth of a second began that long before.
     assert spoken_at - 0.101 < stamps[0] < received_at - 0.099
     np.testing.assert_allclose(np.diff(stamps), 0.01, atol=1e-4)
+
+
+@pytest.mark.skipif(not shutil.which("ss"), reason="needs Linux and iproute2")
+def test_every_port_of_a_run_with_lsl_is_on_loopback(address):
+    with (
+        plain_subscriber(address) as receive,
+        running_rtinv("live", "--input", "-", "--lsl", "--publish", address, stdin=subprocess.PIPE) as live,
+    ):
+        live.stdin.write(bytes(3200))
+        live.stdin.flush()
+        assert receive()
+        sockets = subprocess.check_output(
+            ["ss", "--listening", "--tcp", "--udp", "--numeric", "--processes"], text=True
+        )
+    places = [line.split()[4] for line in sockets.splitlines() if f"pid={live.pid}," in line]
+    assert len(places) >= 3  # ZeroMQ's, and LSL's for data and for time
+    assert all(place.startswith(("127.0.0.1", "0.0.0.0%lo")) for place in places), places
