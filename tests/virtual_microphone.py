@@ -1,4 +1,4 @@
-"""A real PortAudio device: a private PulseAudio server, whose default input hears whatever is played."""
+"""Real PortAudio devices, on private sound servers."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-AVAILABLE = bool(shutil.which("pulseaudio") and shutil.which("paplay") and find_library("portaudio"))
+AVAILABLE = all([*map(shutil.which, ("pulseaudio", "paplay", "jackd")), find_library("portaudio")])
 RATE = 48_000
 
 
@@ -33,6 +33,7 @@ class VirtualMicrophone(NamedTuple):
 
 @contextmanager
 def virtual_microphone():
+    """A PulseAudio server, whose default input hears whatever is played."""
     with TemporaryDirectory() as name:
         socket, alsa = Path(name, "native"), Path(name, "alsa.conf")
         alsa.write_text("".join(f"{kind}.!default {{ type pulse }}\n" for kind in ("pcm", "ctl")))
@@ -50,3 +51,19 @@ def virtual_microphone():
                 yield microphone
             finally:
                 server.kill()
+
+
+@contextmanager
+def fussy_microphone():
+    """The environment of a silent default input that takes stereo at 48 kHz and nothing else: ALSA over JACK."""
+    with TemporaryDirectory() as name:
+        alsa = Path(name, "alsa.conf")
+        alsa.write_text("pcm.!default { type jack capture_ports { 0 system:capture_1 1 system:capture_2 } }")
+        environment = os.environ | {"ALSA_CONFIG_PATH": str(alsa), "JACK_DEFAULT_SERVER": Path(name).name}
+        command = ["jackd", "--no-realtime", "-d", "dummy", "--rate", str(RATE), "--period", "2048"]
+        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT) as server:
+            try:
+                subprocess.run(["jack_wait", "--wait", "--timeout", "60"], env=environment, check=True)
+                yield environment
+            finally:
+                server.terminate()

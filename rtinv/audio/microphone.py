@@ -51,7 +51,7 @@ class Microphone:
         self._blocks: Queue[Block] = Queue(_MOST_QUEUED)
         # A lost device can hang any call to PortAudio, so once it runs, only this thread makes them.
         self._keeper, self._closing = Thread(target=self._keep_open, daemon=True), Event()
-        with opening(device, "input"):
+        with opening(device, "input", None if self.rate == found.rate else f"try its own rate of {found.rate} Hz"):
             self._open(found)
 
     def blocks(self, stop: Event) -> Generator[Block, None, None]:

@@ -43,7 +43,7 @@ def find_device(query: str | None, direction: Direction) -> Device:
 
 
 @contextmanager
-def opening(query: str | None, direction: Direction) -> Iterator[None]:
+def opening(query: str | None, direction: Direction, remedy: str | None = None) -> Iterator[None]:
     """Turns PortAudio's refusals into errors with a remedy."""
     refusal = portaudio().PortAudioError
     try:
@@ -53,7 +53,7 @@ def opening(query: str | None, direction: Direction) -> Iterator[None]:
             raise RtinvError(f"there is no audio {direction}; plug one in") from error
         wanted = f"the default {direction}" if query is None else f"the {direction} {query!r}"
         cause = " ".join(str(error).split())
-        raise RtinvError(f"cannot open {wanted} ({cause}); `rtinv devices` lists the others") from error
+        raise RtinvError(f"cannot open {wanted} ({cause}); {remedy or '`rtinv devices` lists the others'}") from error
 
 
 def rescan() -> None:

@@ -9,9 +9,9 @@ import soundfile
 
 from rtinv.model import BUNDLED_SAMPLE
 from tests.support import messages_until_exit, plain_subscriber, rms, run_rtinv, running_rtinv, tongues_of
-from tests.virtual_microphone import AVAILABLE, virtual_microphone
+from tests.virtual_microphone import AVAILABLE, fussy_microphone, virtual_microphone
 
-pytestmark = pytest.mark.skipif(not AVAILABLE, reason="needs PortAudio and PulseAudio")
+pytestmark = pytest.mark.skipif(not AVAILABLE, reason="needs PortAudio, PulseAudio and JACK")
 
 
 @pytest.fixture
@@ -57,6 +57,16 @@ def test_speech_at_a_real_device_reaches_a_plain_subscriber_as_contours(model, s
     assert min(errors) < 0.8 < 2.5 < expected.tongue[speaking].std(0).mean()
     assert abs(messages[np.argmin(errors)]["captured"] - played) < 1
     assert set(np.diff([message["seq"] for message in messages])) == {1}
+
+
+def test_an_input_that_refuses_16_khz_and_mono_is_opened_as_it_likes(address):
+    with fussy_microphone() as environment:
+        with plain_subscriber(address) as receive, running_rtinv("live", "--publish", address, env=environment) as live:
+            assert receive()["seq"] < receive()["seq"]
+            assert "(48000 Hz)" in last_words(live)
+        forced = run_rtinv("live", "--rate", 16000, "--publish", address, env=environment)
+        assert forced.returncode == 1
+        assert forced.stderr.endswith("; try its own rate of 48000 Hz\n")
 
 
 def test_devices_lists_the_input(microphone):
