@@ -11,6 +11,7 @@ from rtinv.errors import RtinvError
 
 FORMAT_VERSIONS = {"model": 1, "recording": 1, "corpus": 1, "basis": 1, "rendering": 1}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]  # a guess among code pages would garble a short text
 _KEPT_OF_NAME = 40  # characters, so that a temporary name is never too long
 
 
@@ -39,6 +40,15 @@ def require_file(path: Path, most_bytes: int | None = None) -> None:
         raise RtinvError(f"{path}: no permission to read it")
     if most_bytes and path.stat().st_size > most_bytes:
         raise RtinvError(f"{path} is larger than the {most_bytes / 2**20:.4g} MB that such a file may have")
+
+
+def read_unicode(path: Path, most_bytes: int) -> str:
+    import charset_normalizer  # slow to import, and a live run seldom needs it
+
+    require_file(path, most_bytes)
+    if (text := charset_normalizer.from_path(path, cp_isolation=_UNICODE, threshold=1).best()) is None:
+        raise RtinvError(f"{path} is not Unicode text; save it as UTF-8")
+    return str(text)
 
 
 def files_below(folder: Path) -> list[Path]:

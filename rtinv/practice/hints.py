@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 
 from rtinv.errors import RtinvError
-from rtinv.files import require_file
+from rtinv.files import read_unicode
 
 ENGLISH = Path(__file__).with_name("hints.txt")
-_LARGEST_BYTES = 100_000
-_UNAMBIGUOUS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]  # a guess among code pages would garble a short text
+_LARGEST_BYTES = 1 << 17
 _ENTRY = re.compile(
     r'"?(?P<code>\w+)"?\s*?(?P<separator>[=:;,|\t]| (?!\s*[=:;,|])|$)\s*(?P<quote>"?)(?P<words>.*?)(?P=quote)[\t;,]*'
 )
@@ -20,7 +19,7 @@ def read_hints(translation: Path | None = None) -> dict[str, str]:
     if translation is None:
         return english
     translated: dict[str, str] = {}
-    for number, entry in _entries(_text_of(translation)):
+    for number, entry in _entries(read_unicode(translation, _LARGEST_BYTES)):
         code = entry["code"].lower()
         if code in translated:
             raise RtinvError(f"{translation}, line {number}: {code} is given twice")
@@ -34,17 +33,6 @@ def read_hints(translation: Path | None = None) -> dict[str, str]:
     if not translated:
         raise RtinvError(f"{translation} holds no hints; its lines are like: round_lips = Round your lips")
     return english | {code: words for code, words in translated.items() if words}
-
-
-def _text_of(path: Path) -> str:
-    import charset_normalizer
-
-    require_file(path)
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise RtinvError(f"{path} is larger than the {_LARGEST_BYTES // 1000} kB that hints may take")
-    if (text := charset_normalizer.from_path(path, cp_isolation=_UNAMBIGUOUS, threshold=1).best()) is None:
-        raise RtinvError(f"{path} is not Unicode text; save it as UTF-8")
-    return str(text)
 
 
 def _entries(text: str) -> list[tuple[int, re.Match[str]]]:

@@ -74,6 +74,15 @@ def test_a_textgrid_that_starts_before_its_sound_is_refused(tmp_path):
         read_tier(path, "phones")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_textgrid_may_have_times_with_exponents(tmp_path, encoding):
+    write_grid(path := tmp_path / "a.TextGrid", [(5e-05, 0.25, "ɑ")], 1)
+    text = path.read_text("utf-8")
+    assert "xmin = 5e-05" in text
+    path.write_text(text, encoding, newline="\r\n")
+    assert read_tier(path, "phones") == [(0, 25, "ɑ")]
+
+
 def test_every_form_of_one_textgrid_reads_alike(data):
     first, *others = (read_tier(path, "phone") for path in (data / "formats/textgrid").glob("H*.TextGrid"))
     assert len(first) > 30 and others == [first] * 3

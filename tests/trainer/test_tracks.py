@@ -165,6 +165,13 @@ def test_an_aaa_export_keeps_x_and_y_in_their_places(tmp_path, end, last_point):
         read_track(path, Settings(x="forward"))
 
 
+def test_the_totals_under_an_aaa_export_are_no_frame(tmp_path):
+    rows = [[label, time, "15:11", *[time] * 84] for label, time in (("s1", "1"), ("s1", "2"), ("Total", "3"))]
+    (path := tmp_path / "a.tsv").write_text("\n".join(map("\t".join, rows)))
+    with pytest.raises(RtinvError, match="line 3, begins with 'Total'"):
+        read_track(path, Settings(x="forward"))
+
+
 @pytest.mark.parametrize("end", ["", "\t"])
 def test_a_polar_export_may_end_its_lines_with_a_separator(tmp_path, end):
     header = 'Time of sample in recording\tR mm values of spline "Tongue"\tAngle values of spline "Tongue"'

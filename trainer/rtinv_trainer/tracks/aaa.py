@@ -1,6 +1,7 @@
 """Tongue splines that Articulate Assistant Advanced exports from ultrasound."""
 
 import re
+from collections.abc import Sequence
 from itertools import dropwhile
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def read_polar(path: Path, settings: Settings) -> Track:
     if per_cent := columns.get("confidence_values_of_spline_tongue"):
         radius[table.numbers(per_cent) < 100 * settings.least_confidence] = np.nan
     tongue = np.stack([-radius * np.sin(angle), radius * np.cos(angle)], axis=2)
-    return _track(path, settings, table.numbers(columns[_TIME])[:, 0], tongue)
+    return _track(table, settings, columns[_TIME], tongue)
 
 
 def read_cartesian(path: Path, settings: Settings) -> Track:
@@ -44,7 +45,7 @@ def read_cartesian(path: Path, settings: Settings) -> Track:
     table, end = Table(path, rows), len(rows[0].cells)
     end -= min(map(_empty_at_end, rows)) % 2  # a separator that ends each line; lost points come in pairs
     tongue = table.numbers(range(end - 2 * _FAN_LINES, end)).reshape(len(rows), -1, 2)
-    return _track(path, settings, table.numbers([1])[:, 0], tongue)
+    return _track(table, settings, [1], tongue)
 
 
 def _is_spline(row: Row) -> bool:
@@ -55,5 +56,9 @@ def _empty_at_end(row: Row) -> int:
     return next(count for count, cell in enumerate(reversed(row.cells)) if cell)
 
 
-def _track(path: Path, settings: Settings, times: np.ndarray, tongue: np.ndarray) -> Track:
-    return Track(times, {"tongue": tongue}, Axes.of(path, settings, scale=1, y="up"), contours=True)
+def _track(table: Table, settings: Settings, time_column: Sequence[int], tongue: np.ndarray) -> Track:
+    line, (label, *_) = table.rows[-1]
+    if len(table.rows) > 1 and not is_number(label) and label != table.rows[-2].cells[0]:  # the speaker's name
+        raise RtinvError(f"{table.path}, line {line}, begins with {label[:40]!r}; keep one recording, with no totals")
+    axes = Axes.of(table.path, settings, scale=1, y="up")
+    return Track(table.numbers(time_column)[:, 0], {"tongue": tongue}, axes, contours=True)
