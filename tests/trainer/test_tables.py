@@ -83,6 +83,14 @@ def test_a_textgrid_may_have_times_with_exponents(tmp_path, encoding):
     assert read_tier(path, "phones") == [(0, 25, "ɑ")]
 
 
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_a_short_textgrid_keeps_its_last_interval(tmp_path, end):
+    header = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n'
+    body = '0 1 <exists> 1 "IntervalTier" "phones" 0 1 2 0 0.5 "a" 0.5 1 "b"'.replace(" ", "\n")
+    (path := tmp_path / "a.TextGrid").write_text(header + body + end, newline="")
+    assert read_tier(path, "phones") == [(0, 50, "a"), (50, 100, "b")]
+
+
 def test_every_form_of_one_textgrid_reads_alike(data):
     first, *others = (read_tier(path, "phone") for path in (data / "formats/textgrid").glob("H*.TextGrid"))
     assert len(first) > 30 and others == [first] * 3

@@ -32,7 +32,7 @@ def read_tier(path: Path, name: str) -> list[Interval]:
     """The labelled intervals of the tier with this name, in any letter case."""
     text = _TINY_TIME.sub(lambda found: f"{found[1]}{float(found[2]):f}", read_unicode(path, _LARGEST_BYTES))
     try:
-        grid = parseTextgridStr("\n".join(text.splitlines()), includeEmptyIntervals=True)
+        grid = parseTextgridStr("\n".join([*text.splitlines(), ""]), True)  # it drops a last line with no end
         tiers = {
             folded(tier["name"].strip()): IntervalTier(tier["name"], tier["entries"], tier["xmin"], tier["xmax"])
             for tier in grid["tiers"][::-1]  # so that the first of two with one name counts
