@@ -23,7 +23,7 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_cache(0, 0, 0, 0)
     access.set_sieve_buf_size(0)
-    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)  # h5py's usual, for older readers
+    access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_V18)  # the oldest whose headers have checksums
     file = h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access))
     try:
         yield file

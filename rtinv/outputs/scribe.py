@@ -40,7 +40,7 @@ def _limit_index_cache(file: h5py.File) -> None:
 def main(path: Path) -> None:
     try:
         # No lock, so that it opens at any time; no cache, so that a failed write is known before it is indexed.
-        file = h5py.File(path, "w", locking=False, rdcc_nbytes=0)
+        file = h5py.File(path, "w", libver=("v108", "v108"), locking=False, rdcc_nbytes=0)
         _limit_index_cache(file)
         write_batches(path, file, sys.stdin.buffer)
         file.close()

@@ -14,6 +14,7 @@ from rtinv.basis import Basis, save_basis
 from rtinv.basis.drive import Drive
 from rtinv.files import FORMAT_VERSIONS
 from rtinv.frames import Frames
+from rtinv.hdf5_files import new_hdf5
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv.network.shape import Shape
@@ -61,7 +62,7 @@ def write_recording(path):
 
 
 def write_corpus(path):
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         writer = CorpusWriter(file)
         writer.add("zoé/take", Excerpt(SOUND, POINTS, np.arange(20) // 10, np.arange(20) >= 10), [Span(5, 20)])
         writer.finish(PARTS, ["sil", "ɑ"], model().anatomy)
