@@ -182,7 +182,11 @@ CASES = {
     "corpus": stored("corpus-1", read_corpus),
     "basis": stored("basis-1", read_basis),
 }
-RARE_SEEDS = {"est": [500134], "volume": [501556, 501711]}  # a huge channel count; a flat and an empty volume
+RARE_SEEDS = {
+    "est": [500134],  # a huge channel count
+    "volume": [501556, 501711, 801700, 802305],  # flat, empty, too bright, and with NaN for a place
+    "mview": [800431, 800523, 800784, 802002],  # each crashes SciPy's reader
+}
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

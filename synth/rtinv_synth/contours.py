@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import scipy.io
 from scipy.interpolate import interp1d
 
 from rtinv.arrays import load_arrays
@@ -14,6 +13,7 @@ from rtinv.errors import RtinvError
 from rtinv.frames import Frames, Layout
 from rtinv.geometry import evenly_spaced
 from rtinv.hdf5_files import is_hdf5, open_hdf5
+from rtinv.matlab_files import load_matlab
 from rtinv.model import Model
 from rtinv.units import FRAME_RATE
 from rtinv_synth.footage import Footage
@@ -101,7 +101,7 @@ def _at(times: np.ndarray, parts: Contours) -> Contours:
 
 def _annotation(path: Path) -> Contours:
     """IISc's outlines of USC-TIMIT: pixels of a speaker who faces left, with any number of points, or none."""
-    frames = scipy.io.loadmat(path, simplify_cells=True)["annotation"]
+    frames = load_matlab(path, simplify_cells=True)["annotation"]
     return {
         name: -_TIMIT_PIXEL_MM
         * np.array([evenly_spaced(np.reshape(frame[field], (-1, 2)).astype(float), _TIMIT_POINTS) for frame in frames])

@@ -32,7 +32,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     if not path.exists():
         raise RtinvError(f"{path}: no such file or folder")
     try:
-        yield
+        with np.errstate(all="ignore"):  # each reader deals with what is not finite
+            yield
     except RtinvError:
         raise
     except _FAULTS as error:

@@ -15,6 +15,7 @@ from nibabel import orientations
 from rtinv.basis.basis import MOST_VOLUMES, MOST_VOXELS, TO_RAS
 from rtinv.errors import RtinvError
 from rtinv.files import files_below, name_below
+from rtinv.matlab_files import load_matlab
 from rtinv_synth import dicom
 from rtinv_synth.reading import is_nifti, magnitudes, open_nifti, reading
 
@@ -90,7 +91,7 @@ def _nifti(path: Path) -> _Found:
 def _usc(path: Path) -> _Found:
     if not h5py.is_hdf5(path):
         shape = {name: shape for name, shape, _ in scipy.io.whosmat(path)}["recon"]
-        return _Found(path, shape, _USC_AFFINE, lambda: scipy.io.loadmat(path, variable_names="recon")["recon"])
+        return _Found(path, shape, _USC_AFFINE, lambda: load_matlab(path, variable_names="recon")["recon"])
 
     def voxels() -> np.ndarray:  # MATLAB 7.3 reverses the axes, and keeps a complex number as a pair
         with h5py.File(path) as file:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
 from rtinv.audio.channels import Mixer
 from rtinv.audio.resample import resampled
 from rtinv.errors import RtinvError
+from rtinv.matlab_files import load_matlab
 from rtinv_trainer.tracks.settings import Settings
 from rtinv_trainer.tracks.track import Axes, Track, from_zero, gathered, image_times, stacked
 
@@ -30,8 +30,9 @@ _SPAN_TONGUE = 2  # its number within the first segment
 def variables_of(path: Path) -> Iterator[dict[str, Any]]:
     """A failure to find what is expected in them becomes an `RtinvError`."""
     try:
-        with path.open("rb") as file:
-            variables = loadmat(file, simplify_cells=True)
+        variables = load_matlab(path, simplify_cells=True)
+    except RtinvError:
+        raise
     except (MatReadError, NotImplementedError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
         raise RtinvError(f"{path} is cut short, or is not a MATLAB file saved with -v7 or older") from error
     try:
