@@ -24,8 +24,7 @@ class AudioFile:
         require_file(path)
         self.path = path
         try:
-            # By absolute path, so that FFmpeg takes no name for a URL.
-            self._container = av.open(str(path.absolute()), metadata_errors="replace")
+            self._container = av.open(path, "r")  # a string could be taken for a URL
         except av.FFmpegError as error:
             cause = "is empty" if path.is_file() and not path.stat().st_size else "is not audio, or is cut short"
             raise RtinvError(f"{path} {cause}") from error

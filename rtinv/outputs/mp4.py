@@ -25,7 +25,7 @@ def write_pictures(
     start_s: float = 0,
 ) -> None:
     """The first picture goes with the time `start_s` of the sound, which may be before the sound begins."""
-    with av.open(str(path.absolute()), "w", "mp4") as movie:
+    with av.open(path, "w", "mp4") as movie:
         rate = Fraction(fps).limit_denominator(1000)
         video = movie.add_stream("h264", rate, {"preset": "veryfast", "crf": "20"}, width=size[0], height=size[1])
         assert isinstance(video, av.VideoStream)

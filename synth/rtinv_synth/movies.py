@@ -74,7 +74,7 @@ def is_movie(path: Path) -> bool:
     """Rather than sound alone."""
     if _reader(path) is not _video:
         return True
-    with reading(path, "a movie, a recording or audio"), _container(path) as container:
+    with reading(path, "a movie, a recording or audio"), av.open(path, "r") as container:
         return any(not stream.disposition & av.stream.Disposition.attached_pic for stream in container.streams.video)
 
 
@@ -84,12 +84,8 @@ def _reader(path: Path) -> Callable[[Path], Movie]:
     return _nifti if is_nifti(path) else _numpy if path.suffix.lower() == ".npy" else _video
 
 
-def _container(path: Path) -> av.container.InputContainer:
-    return av.open(str(path.absolute()), metadata_errors="replace")  # absolute, so that no name is taken for a URL
-
-
 def _video(path: Path) -> Movie:
-    with _container(path) as container:
+    with av.open(path, "r") as container:
         if not container.streams.video or not container.streams.video[0].codec_context:
             raise RtinvError(f"{path} has no pictures in a known format")
         video, sounds = container.streams.video[0], container.streams.audio
@@ -98,7 +94,7 @@ def _video(path: Path) -> Movie:
 
     def frames() -> Iterator[np.ndarray]:
         reformatter = av.video.reformatter.VideoReformatter()  # one for all, since setting one up is slow
-        with _container(path) as container:
+        with av.open(path, "r") as container:
             for frame in container.decode(video=0):
                 yield reformatter.reformat(frame, width, height, "gray").to_ndarray()
 

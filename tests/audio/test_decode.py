@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
@@ -110,6 +112,16 @@ def test_sound_past_a_limit_is_refused_by_name(tmp_path, rate, channels, limit):
 def test_channels_are_mixed_whatever_their_wiring(model, speech, tmp_path, gains, rate):
     soundfile.write(tmp_path / "ma prise é:1.WAV", soxr.resample(speech, 16000, rate)[:, None] * gains, rate, "PCM_24")
     assert_same_tongue(model, tmp_path / "ma prise é:1.WAV", speech)
+
+
+@pytest.mark.parametrize("name", ["take:1.wav", "file:take.wav", "data:take.wav"])
+def test_a_name_is_never_a_url_and_tags_need_not_be_utf_8(speech, tmp_path, monkeypatch, name):
+    with soundfile.SoundFile(tmp_path / name, "w", 16000, 1, "FLOAT") as file:
+        file.title = "cafe"
+        file.write(speech)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    monkeypatch.chdir(tmp_path)
+    assert len(read_audio(Path(name))) == len(speech)
 
 
 def test_one_channel_can_be_picked(speech, tmp_path):
