@@ -42,7 +42,7 @@ class AudioFile:
         """Like a player, it goes on past what it cannot decode: MP3s are often padded, tagged or joined."""
         if not self._container.streams.audio:
             raise RtinvError(f"{self.path} has no audio track")
-        if not self._container.streams.audio[0].codec_context:
+        if not self._container.streams.audio[0].cctx:
             raise RtinvError(f"{self.path} has sound in an unknown encoding; convert it to WAV or FLAC")
         heard_s, whole = 0.0, True
         try:

@@ -86,10 +86,10 @@ def _reader(path: Path) -> Callable[[Path], Movie]:
 
 def _video(path: Path) -> Movie:
     with av.open(path, "r") as container:
-        if not container.streams.video or not container.streams.video[0].codec_context:
+        if not container.streams.video or not container.streams.video[0].cctx:
             raise RtinvError(f"{path} has no pictures in a known format")
         video, sounds = container.streams.video[0], container.streams.audio
-        width, height, fps = video.width, video.height, float(video.average_rate or 0) or None
+        width, height, fps = video.cctx.width, video.cctx.height, float(video.average_rate or 0) or None
         starts_s = [float((stream.start_time or 0) * (stream.time_base or 0)) for stream in (video, *sounds[:1])]
 
     def frames() -> Iterator[np.ndarray]:

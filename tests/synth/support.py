@@ -40,7 +40,8 @@ def contours_of(postures):
 
 def write_video(path, frames, codec):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, FPS, {"crf": "5"}, width=frames.shape[2], height=frames.shape[1])
+        options = {"crf": "5"} if codec == "h264" else {}
+        stream = container.add_stream(codec, FPS, options, width=frames.shape[2], height=frames.shape[1])
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.astype(np.uint8), "gray")))
         container.mux(stream.encode())
