@@ -24,7 +24,9 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
     access.set_cache(0, 0, 0, 0)
     access.set_sieve_buf_size(0)
     access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_V18)  # the oldest whose headers have checksums
-    file = h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access))
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_obj_track_times(False)  # so that the same result has the same bytes
+    file = h5py.File(h5py.h5f.create(os.fsencode(path), fcpl=creation, fapl=access))
     try:
         yield file
         file.close()
