@@ -1,16 +1,20 @@
 import shutil
 
+import librosa
 import numpy as np
 import pytest
+from scipy.signal import iirpeak, lfilter, welch
 
 import rtinv
 from rtinv import RtinvError
 from rtinv.cli import main
 from rtinv_trainer.bundled.clip import Clip
+from rtinv_trainer.bundled.prosody import restyled
 from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, Scenes
 from rtinv_trainer.bundled.speech import find_speakers, label_takes
 from rtinv_trainer.bundled.student import settled_codes
 from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.postures.targets import PHONES
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +54,20 @@ def test_scenes_are_seeded_and_whole(folder, frames):
         assert np.abs(scene.samples).max() < 100
         assert np.abs(scene.labels["posture"]).max() < 40
         np.testing.assert_array_equal(scene.samples, again.samples)
+
+
+@pytest.mark.parametrize(("pitch", "slowing"), [(0.85, 1), (1, 1.5), (1.9, 1.2)])
+def test_a_restyled_voice_has_another_pitch_and_pace_and_the_same_formants(pitch, slowing):
+    pulses = (np.arange(16_000) % 128 == 0).astype(np.float32)
+    vowel = Clip(lfilter(*iirpeak(950, 6, fs=16_000), pulses).astype(np.float32), Clip.silence(100).labels)
+    vowel.labels["phone"], vowel.labels["posture"][:, 0] = PHONES.index("AA"), np.arange(100)
+    changed = restyled(vowel, np.full(100, pitch), slowing)
+
+    assert len(changed) == pytest.approx(100 * slowing, abs=5)
+    assert changed.labels["posture"][60, 0] == pytest.approx(60 / slowing, abs=1)
+    assert np.median(librosa.yin(changed.samples, fmin=70, fmax=400, sr=16_000)) == pytest.approx(125 * pitch, rel=0.02)
+    hz, power = welch(changed.samples, 16_000)
+    assert hz[power.argmax()] == pytest.approx(950, abs=70)
 
 
 def test_a_held_sound_is_asked_to_look_as_it_did_at_first():

@@ -67,10 +67,10 @@ class Conditions:
 
     def degrade(self, rng: Generator, speech: np.ndarray) -> np.ndarray:
         """The speech, no later than it was, in a random room and noise, through a random microphone."""
-        if rng.random() < 0.38:
+        if rng.random() < 0.42:
             speech = in_room(speech, self._room(rng))
-        if self.voices and rng.random() < 0.22:  # the hardest noise, so it gets the most practice
-            noise, snr_db = self._babble(rng, len(speech)), rng.uniform(8, 22)
+        if self.voices and rng.random() < 0.4:  # the hardest noise, so it gets the most practice
+            noise, snr_db = self._babble(rng, len(speech)), 7 + rng.gamma(2, 2.3)
         else:
             noise = self._noise(rng, len(speech))
             snr_db = rng.uniform(5, 25) if rng.random() < 0.35 else rng.uniform(25, 70)
@@ -89,11 +89,13 @@ class Conditions:
     def _room(self, rng: Generator) -> np.ndarray:
         if self.rooms and rng.random() < 0.4:
             response = pick(rng, self.rooms).copy()
-            response[_direct_path(response) + _DIRECT_SAMPLES :] *= min(1, rng.uniform(0.2, 1.4))  # a nearer speaker
+            response[_direct_path(response) + _DIRECT_SAMPLES :] *= min(1, rng.uniform(0.4, 2))  # a nearer speaker
             return response
-        decay = np.linspace(0, 1, int(RATE * rng.uniform(0.1, 0.7)))
+        seconds = rng.uniform(0.1, 0.7)
+        decay = np.linspace(0, 1, int(RATE * seconds))
         tail = oaconvolve(rng.standard_normal(len(decay)), random_filter(rng, 2, -1.5), "same") * 10 ** (-3 * decay)
-        return np.r_[1, np.zeros(_DIRECT_SAMPLES), tail / np.linalg.norm(tail) * 10 ** rng.uniform(-0.8, 0.15)]
+        strength = 10 ** rng.uniform(-0.7, 0.65 - 0.8 * seconds)  # in a small room, echoes can outweigh the direct path
+        return np.r_[1, np.zeros(_DIRECT_SAMPLES), strength * tail / np.linalg.norm(tail)]
 
     def _babble(self, rng: Generator, count: int) -> np.ndarray:
         talkers = [excerpt(rng, pick(rng, self.voices), count) for _ in range(rng.integers(4, 10))]

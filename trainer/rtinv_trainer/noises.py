@@ -34,7 +34,14 @@ def random_filter(
 
 
 def synthetic_noise(rng: Generator, count: int) -> np.ndarray:
-    """One random kind of noise, of unit power."""
+    """One random kind of noise, or two at once, of unit power."""
+    noise = _coloured_noise(rng, count)
+    if rng.random() < 0.3:
+        noise += 10 ** rng.uniform(-1.5, 0) * _coloured_noise(rng, count)
+    return noise / noise.std()
+
+
+def _coloured_noise(rng: Generator, count: int) -> np.ndarray:
     kinds: list[Callable[[Generator, int], np.ndarray]] = [
         _hiss,
         _hiss,
@@ -46,7 +53,7 @@ def synthetic_noise(rng: Generator, count: int) -> np.ndarray:
         _notes,
     ]
     noise = kinds[rng.integers(len(kinds))](rng, count)
-    noise = oaconvolve(noise.astype(np.float32), random_filter(rng, rng.uniform(1, 8), rng.uniform(-7, 1)), "same")
+    noise = oaconvolve(noise.astype(np.float32), random_filter(rng, rng.uniform(1, 8), rng.uniform(-10, 1)), "same")
     return noise / (noise.std() + 1e-12)
 
 

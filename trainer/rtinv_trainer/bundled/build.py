@@ -1,19 +1,23 @@
 """From folders of speech, noise and rooms to a finished model."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import torch
 
+from rtinv.features.mfcc import FrontEnd
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv.network.shape import Shape
 from rtinv.units import RATE
 from rtinv_trainer.bundled.scenes import Scenes
 from rtinv_trainer.bundled.speech import Speaker, find_speakers, label_takes
+from rtinv_trainer.bundled.steadying import Steadying
 from rtinv_trainer.bundled.student import POSTURE_UNIT_MM, Examination, Lessons
 from rtinv_trainer.bundled.voice import Voice
 from rtinv_trainer.conditions import Conditions, recordings_in
@@ -26,10 +30,11 @@ from rtinv_trainer.training import Training
 
 _HELD_OUT_NOISE_EVERY = 3
 _REPORT_STEPS = 500
+_STEADYING_STEPS_SHARE, _STEADYING_RATE = 0.1, 5e-4
 
 
 class Recipe(msgspec.Struct, frozen=True):
-    steps: int = 25_500
+    steps: int = 43_000
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0
@@ -48,18 +53,18 @@ def split_noises(folder: Path | None) -> tuple[list[np.ndarray], dict[str, np.nd
 def build(
     speech: Path, noise: Path | None, rooms: Path | None, work: Path, recipe: Recipe, report: Callable[[str], None]
 ) -> Model:
-    """`work` keeps the teacher's hidden states and the checkpoint, so that a rerun goes on where the last stopped."""
+    """`work` keeps the teacher's hidden states and the checkpoints, so that a rerun goes on where the last stopped."""
     noises, responses = split_noises(noise)[0], list(recordings_in(rooms).values())
     speakers = find_speakers(speech)
     label_takes(speakers, work)
-    return train_student(speakers, noises, responses, work / "checkpoint.pt", recipe, report)
+    return train_student(speakers, noises, responses, work, recipe, report)
 
 
 def train_student(
     speakers: list[Speaker],
     noises: list[np.ndarray],
     rooms: list[np.ndarray],
-    checkpoint: Path,
+    work: Path,
     recipe: Recipe,
     report: Callable[[str], None],
 ) -> Model:
@@ -74,7 +79,9 @@ def train_student(
 
     torch.manual_seed(recipe.seed)
     network = new_network(description)
-    training = Training(network, muon_with_adam(network, recipe.learning_rate, recipe.weight_decay), checkpoint)
+    training = Training(
+        network, muon_with_adam(network, recipe.learning_rate, recipe.weight_decay), work / "checkpoint.pt"
+    )
     weights = _phone_weights(pupils)
     lessons = Lessons(network, front, scenes, weights, np.random.default_rng([recipe.seed, training.step]))
     unheard = Scenes([speaker for speaker in speakers if speaker.held_out] or pupils, conditions)
@@ -82,7 +89,19 @@ def train_student(
     for trained in training.run(lessons.next_losses, recipe.steps, _REPORT_STEPS):
         scores = (f"{name} {trained[name]:.3f} ({loss:.3f})" for name, loss in examination.score(network).items())
         report(f"Step {training.step} of {recipe.steps}; losses (held out): {', '.join(scores)}")
+    del lessons  # and with them the process that makes their scenes
+    _steady(network, front, Scenes(pupils, conditions, taking_turns=False), work, recipe, report)
     return with_shapes(Model(description, network.tensors() | hearing | fixed_tensors()), pupils)
+
+
+def _steady(
+    network: Network, front: FrontEnd, scenes: Scenes, work: Path, recipe: Recipe, report: Callable[[str], None]
+) -> None:
+    teacher, steps = deepcopy(network).requires_grad_(False), math.ceil(_STEADYING_STEPS_SHARE * recipe.steps)
+    training = Training(network, muon_with_adam(network, _STEADYING_RATE, 0), work / f"steadying-{recipe.steps}.pt")
+    steadying = Steadying(network, teacher, front, scenes, np.random.default_rng([recipe.seed, training.step, 1]))
+    for trained in training.run(steadying.next_losses, steps, _REPORT_STEPS):
+        report(f"Steadying, step {training.step} of {steps}; loss {sum(trained.values()):.3f}")
 
 
 def describe(recipe: Recipe) -> Description:

@@ -48,9 +48,11 @@ class Clip:
     def sped_up(self, factor: float) -> "Clip":
         """Played faster, which shortens the vocal tract by the same factor."""
         samples = resampled(self.samples, round(RATE * factor))
-        frames = len(samples) // HOP
-        source = np.minimum(np.arange(frames) * factor, len(self) - 1)
-        labels = self.labels[source.round().astype(int)]
+        return self.retimed(samples, np.arange(len(samples) // HOP) * factor)
+
+    def retimed(self, samples: np.ndarray, sources: np.ndarray) -> "Clip":
+        """Other samples, whose frames are this clip's at these fractional places."""
+        labels = self.labels[np.minimum(sources, len(self) - 1).round().astype(int)]
         for parameter, track in enumerate(self.labels["posture"].T):
-            labels["posture"][:, parameter] = np.interp(source, np.arange(len(self)), track)
-        return Clip(samples[: frames * HOP], labels)
+            labels["posture"][:, parameter] = np.interp(sources, np.arange(len(self)), track)
+        return Clip(samples[: len(labels) * HOP], labels)

@@ -65,7 +65,7 @@ def with_sharper_thetas(rng: Generator, clip: Clip) -> Clip:
     """Give [θ] some of the hiss that a tongue behind the teeth makes, yet far less than [s] has."""
     theta = gaussian_filter1d(np.repeat(clip.labels["phone"] == PHONES.index("TH"), HOP).astype(np.float32), 40)
     hiss = lfilter(*butter(2, [rng.uniform(2500, 5000), rng.uniform(5500, 7900)], "band", fs=RATE), clip.samples)
-    return Clip((clip.samples + rng.uniform(0, 4) * theta * hiss).astype(np.float32), clip.labels)
+    return Clip((clip.samples + rng.uniform(0, 7) * theta * hiss).astype(np.float32), clip.labels)
 
 
 def with_foreign_vowels(rng: Generator, clip: Clip) -> Clip:

@@ -6,16 +6,23 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
+from rtinv.units import HOP
 from rtinv_trainer.bundled import edits
 from rtinv_trainer.bundled.clip import UNKNOWN, Clip
+from rtinv_trainer.bundled.prosody import restyled
 from rtinv_trainer.bundled.speech import Speaker, Take
 from rtinv_trainer.bundled.voice import Voice
 from rtinv_trainer.conditions import Conditions, pick, speech_level
+from rtinv_trainer.noises import wander
 from rtinv_trainer.postures.targets import VOWEL_FORMANTS
 from rtinv_trainer.textgrids import Interval
 
 FIRST_WORD_FRAMES = 128  # a scene this short is one word or vowel, with no voice before it to compare with
-_EMPTY_SHARE, _LONG_VOWEL_SHARE = 0.07, 0.08
+LONG_SCENE_FRAMES = 2048
+# The first moments of a voice are the hardest, and often all that a learner says.
+_SCENE_FRAMES, _SCENE_SHARES = (FIRST_WORD_FRAMES, 512, LONG_SCENE_FRAMES), (0.56, 0.38, 0.06)
+_EMPTY_SHARE, _LONG_VOWEL_SHARE = 0.04, 0.07
+_EMPTY_START_SHARE = 0.11  # with no voice yet to compare with, any noise is as loud as one
 _EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
 _SHORTEST_HELD_FRAMES = 8
 _INTRODUCTION_FRAMES = 120  # of the user, before a quieter voice can be known for another's
@@ -29,6 +36,9 @@ class _User:
         self._speaker, self._level_db = speaker, level_db
         self._voice = Voice(rng) if rng.random() < (0.42 if drilling else 0.08) else None
         self._speed = rng.integers(35, 44 if speaker.child else 48) / 40 if rng.random() < 0.7 else 1.0
+        # Readers are calm and quick. Learners are not, and a high voice has few harmonics to show its formants.
+        self._restyled = not speaker.child and rng.random() < 0.4
+        self._log_pitch, self._slowing = rng.uniform(-0.15, 0.7), rng.uniform(0.9, 1.6)
         self.drilling = drilling or self._voice is not None or rng.random() < 0.12
 
     def utterance(self, rng: Generator) -> Clip:
@@ -49,18 +59,25 @@ class _User:
         say: Callable[[Generator, Take], Clip] = _sentence
         if self.drilling:
             say = _word if child or rng.random() < 0.7 else _held_sound
-        return say(rng, take).sped_up(self._speed)
+        clip = say(rng, take)
+        if self._restyled and len(clip) > _SHORTEST_HELD_FRAMES:
+            melody = rng.uniform(0, 0.2) * wander(rng, len(clip.samples), 3)[::HOP]
+            clip = restyled(clip, np.exp(self._log_pitch + melody), self._slowing)
+        return clip.sped_up(self._speed)
 
 
 class Scenes:
-    def __init__(self, speakers: Sequence[Speaker], conditions: Conditions) -> None:
-        self._speakers, self._conditions = speakers, conditions
+    def __init__(self, speakers: Sequence[Speaker], conditions: Conditions, *, taking_turns: bool = True) -> None:
+        self._speakers, self._conditions, self._taking_turns = speakers, conditions, taking_turns
         minutes = np.array([sum(len(take.clip) for take in speaker.takes) for speaker in speakers], float)
         self._shares = minutes / minutes.sum()
 
+    def draw_any(self, rng: Generator) -> Clip:
+        return self.draw(rng, int(rng.choice(_SCENE_FRAMES, p=_SCENE_SHARES)))
+
     def draw(self, rng: Generator, frames: int) -> Clip:
         """What one microphone hears from its start."""
-        if rng.random() < _EMPTY_SHARE:
+        if rng.random() < (_EMPTY_START_SHARE if frames <= FIRST_WORD_FRAMES else _EMPTY_SHARE):
             clips = []
         elif frames <= FIRST_WORD_FRAMES:
             word = _User(rng, self._speaker(rng), drilling=True).utterance(rng)
@@ -78,17 +95,17 @@ class Scenes:
     def _conversation(self, rng: Generator, frames: int) -> list[Clip]:
         """One user, or a few who take turns, and now and then a voice from further off."""
         user, spoken_frames = _User(rng, self._speaker(rng)), 0
-        overheard, shared = rng.random(2) < ([0.5, 0.7] if frames > 1000 else [0.15, 0.25])
+        overheard, shared = rng.random(2) < ([0.45, 0.8] if frames > 1000 else [0.12, 0.3])
         # Some scenes start in the middle of a sound, and some with a long stretch of the room alone.
-        clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.33, 0.22, 0.15]) * rng.random()))]
+        clips = [Clip.silence(int(rng.choice([0, 30, 100, 0.7 * frames], p=[0.3, 0.4, 0.22, 0.08]) * rng.random()))]
         while sum(map(len, clips)) < frames:
             utterance = user.utterance(rng)
             spoken_frames += len(utterance)
             clips += [utterance, _pause(rng, user.drilling)]
             if overheard and spoken_frames > _INTRODUCTION_FRAMES and rng.random() < 0.5:
                 clips += [self._other_talker(rng), _pause(rng, False)]
-            elif shared and not overheard and rng.random() < 0.5:
-                user = _User(rng, self._speaker(rng), rng.uniform(-9, 0))
+            elif self._taking_turns and shared and not overheard and rng.random() < 0.5:
+                user = _User(rng, self._speaker(rng), rng.uniform(-9.5, -2))
         return clips
 
     def _speaker(self, rng: Generator) -> Speaker:
@@ -129,7 +146,7 @@ def _word(rng: Generator, take: Take) -> Clip:
     words = take.words or take.phones
     # Long words are said clearly. [θ] is rare, and hard to tell from [s] with no voice before it to compare with.
     thetas = {phone.start for phone in take.phones if phone.label == "TH"}
-    appeal = np.array([min(word.stop - word.start, 50) ** 2 * (60 if word.start in thetas else 1) for word in words])
+    appeal = np.array([min(word.stop - word.start, 50) ** 2 * (120 if word.start in thetas else 1) for word in words])
     start, stop, _ = words[rng.choice(len(words), p=appeal / appeal.sum())]
     word = _excerpt(rng, take, min(start, len(take.clip) - 10), max(stop, start + 10), 0.35).faded(120, 400)
     return edits.with_sharper_thetas(rng, word) if start in thetas else word

@@ -8,7 +8,8 @@ from rtinv_trainer.postures import articulation as model
 from rtinv_trainer.postures.targets import PHONES
 from rtinv_trainer.textgrids import Interval
 
-_GAINS = np.array([1.65, 1.55, 1.65, 1.55, 1.65, 1.55, 1.2, 1.2, 1.25, 1.2, 1.0])
+_GAINS = np.array([1.7, 1.4, 1.7, 1.6, 1.7, 1.6, 1.25, 1.25, 1.25, 1.2, 1.0])
+_TIP_FOLLOWS_BODY = 0.28  # the targets move each point alone, but a body that rises takes the blade along
 _NARROWEST_MM = 1.5  # how near the palate a tongue comes with no closure
 # How far beyond contact each closure aims, so that a network in doubt still makes it.
 _PRESSURES_MM = np.array([4.0, 5.5, 6.0, 3.0])
@@ -44,6 +45,7 @@ def closures_from_sound(phone_probabilities: np.ndarray) -> np.ndarray:
 def full_sized(postures: np.ndarray) -> np.ndarray:
     """The teacher's postures at the size of real movements, yet clear of the palate."""
     postures = postures * _GAINS
+    postures[:, model.TIP_Y] += _TIP_FOLLOWS_BODY * postures[:, model.BODY_Y]
     for region, height, narrowest_mm in (
         (_DORSUM, model.DORSUM_Y, _NARROWEST_MM),
         (_BODY, model.BODY_Y, _NARROWEST_MM),

@@ -23,7 +23,7 @@ _STRIDE = 2  # our frames to one of the encoder's
 _HALF_FIELD = 200  # samples of padding that centre its first frame on ours
 _LONGEST_PASS = 3000 * HOP  # attention's memory grows with the square of the length
 _RIDGE = 0.03
-_SMOOTHING_FRAMES = 2.5
+_SMOOTHING_FRAMES = 3.2
 _TEMPERATURE = 3.0  # a discriminant is far too sure of itself
 
 

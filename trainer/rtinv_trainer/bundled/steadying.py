@@ -1,0 +1,92 @@
+"""A last, short training, in which the network learns to show the same whoever spoke before, and in 8 bits.
+
+Beside the labels' own error, half a millimetre is too little to learn from. So its teacher is a copy of itself, which
+hears each scene undisturbed.
+"""
+
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.nn import functional
+
+from rtinv.features.mfcc import FrontEnd
+from rtinv.units import HOP, RATE
+from rtinv_trainer.bundled.clip import Clip
+from rtinv_trainer.bundled.playlist import Heard, Playlist
+from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.student import POSTURE_WEIGHTS, scene_features
+from rtinv_trainer.conditions import speech_level
+from rtinv_trainer.network import Network
+from rtinv_trainer.training import Losses
+
+_LEAD_S, _LEAD_FRAMES, _LED_FRAMES, _RECOVERY_FRAMES = 10, 128, 384, 60
+_LED_SHARE, _OVERHEARD_SHARE, _COARSE_SHARE = 0.45, 0.4, 0.35
+_NEW_USER_DB, _OVERHEARD_DB = (0, 8.5), (9, 16.5)  # below the voice before
+_NEAR = 0.1  # in the code's units; errors beyond it count by their size, so that a few wrong guesses cannot rule
+
+
+class Steadying:
+    def __init__(self, network: Network, teacher: Network, front: FrontEnd, scenes: Scenes, rng: Generator) -> None:
+        self._playlist = Playlist([network, teacher], partial(_heard_twice, front, scenes), rng)
+
+    def next_losses(self) -> Losses:
+        (shown, taught), labels, _ = self._playlist.play()
+        assert shown.speech is not None and shown.phone is not None  # the recipe has both heads
+        assert taught.speech is not None and taught.phone is not None
+        counted, user = torch.tensor(labels).unbind(-1)
+
+        # A voice that passes for the user's should move the tongue in full, and not half way to rest.
+        sure = counted * torch.where(user > 0, 1, (0.5 - shown.speech.detach().sigmoid()).relu())
+        error = (shown.code - taught.code * user[..., None]) * POSTURE_WEIGHTS.sqrt()
+        distance = (error.square().mean(-1) + _NEAR**2).sqrt() - _NEAR
+        phones = functional.kl_div(
+            shown.phone.log_softmax(-1), taught.phone.log_softmax(-1), reduction="none", log_target=True
+        )
+        return {
+            "posture": 4.2 * (sure * distance).mean(),
+            "jitter": 18 * (sure[:, 1:] * error.diff(dim=1).square().mean(-1)).mean(),
+            "speech": functional.binary_cross_entropy_with_logits(
+                shown.speech, taught.speech.sigmoid() * user, counted
+            ),
+            "phone": 0.2 * (counted * user * phones.sum(-1)).mean(),
+        }
+
+
+def _heard_twice(front: FrontEnd, scenes: Scenes, rng: Generator) -> Heard:
+    """By the network and by its teacher. A frame's labels are whether it counts, and whether it is of the user."""
+    led = rng.random() < _LED_SHARE
+    scene = _mostly_speech(rng, scenes) if led else scenes.draw_any(rng)
+    calm = disturbed = scene.samples
+    labels = np.ones((len(scene), 2), np.float32)
+    if rng.random() < _COARSE_SHARE and scene.labels["speech"].any():
+        disturbed = _in_8_bits(rng, calm)
+    if led:
+        overheard = rng.random() < _OVERHEARD_SHARE
+        own, other = _lead(scene), _lead(_mostly_speech(rng, scenes))
+        gain = 10 ** (rng.uniform(*_OVERHEARD_DB if overheard else _NEW_USER_DB) / 20)
+        calm = np.r_[own, calm]
+        disturbed = np.r_[gain * speech_level(own) / speech_level(other) * other, disturbed]
+        labels[:_RECOVERY_FRAMES, 0], labels[:, 1] = 0, not overheard
+        labels = np.pad(labels, ((_LEAD_FRAMES, 0), (0, 0)))
+    features = np.stack([scene_features(front, sound)[-len(labels) :] for sound in (disturbed, calm)])
+    return Heard(features, labels, follows=led)
+
+
+def _mostly_speech(rng: Generator, scenes: Scenes) -> Clip:
+    while (scene := scenes.draw(rng, _LED_FRAMES)).labels["speech"].mean() < 0.5:
+        pass
+    return scene
+
+
+def _lead(scene: Clip) -> np.ndarray:
+    """Its speech over and over, long enough to set the level that the front end remembers. Only the end is played."""
+    return np.resize(scene.samples[np.repeat(scene.labels["speech"] > 0, HOP)], _LEAD_S * RATE)
+
+
+def _in_8_bits(rng: Generator, samples: np.ndarray) -> np.ndarray:
+    """With peaks up to 12 dB below full scale, and rounded or cut off, as programs differ."""
+    step = np.abs(samples).max() / 128 / rng.uniform(0.25, 1)
+    coarse = step * np.floor(samples / step + rng.choice([0, 0.5]))
+    return coarse - coarse.mean()
