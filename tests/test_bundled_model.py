@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from bench.model_card.accuracy import agreement, measured_speakers
+from rtinv.audio.decode import read_audio
 from rtinv.model import BUNDLED_MODEL
 from rtinv_trainer.bundled.voice import Voice
+from rtinv_trainer.conditions import speech_level
 from tests.support import rms
 
 
@@ -20,8 +22,18 @@ def test_it_is_small():
 def test_it_follows_measured_tongues(model, data):
     for language, speakers in measured_speakers(data).items():
         r, size = np.mean([agreement(takes, lambda samples: live(model, samples)) for takes in speakers], axis=0)
-        assert r >= 0.68, language
+        assert r >= 0.70, language
         assert 0.75 <= size <= 1.3, language
+
+
+def test_a_talker_15_db_quieter_is_not_the_user(model, speech, data):
+    heard = []
+    for speaker in sorted((data / "speech/librispeech").glob("*/")):
+        other = read_audio(min(speaker.glob("*.opus")))
+        quieter = other * speech_level(speech) / speech_level(other) * 10 ** (-15 / 20)
+        alone, overheard = live(model, other), live(model, np.r_[speech, quieter])
+        heard.append(overheard.speech[-len(alone) :][alone.speech > 0.5] > 0.5)
+    assert np.mean(np.concatenate(heard)) <= 0.1
 
 
 def test_the_level_does_not_matter(model, speech):

@@ -1,7 +1,5 @@
 """A stream of the bundled model neither wanders nor holds on to what went wrong."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 
@@ -62,15 +60,8 @@ def test_it_recovers_from_a_second_that_is_not_numbers(model, sentence, poison):
     assert_recovers(model, sound, sentence)
 
 
-@pytest.mark.parametrize(
-    ("other", "quieter_db"),
-    [
-        *product(["librispeech/121", "librispeech/61", "children/0001"], [-10, 0]),
-        ("librispeech/61", 6),
-        ("children/0001", 6),
-        pytest.param("librispeech/121", 6, marks=pytest.mark.xfail(reason="0.6 mm; see the model card", strict=True)),
-    ],
-)
+@pytest.mark.parametrize("other", ["librispeech/121", "librispeech/61", "children/0001"])
+@pytest.mark.parametrize("quieter_db", [-10, 0, 6])
 def test_it_recovers_from_a_change_of_speaker(model, sentence, data, other, quieter_db):
     before = np.concatenate([read_audio(take) for take in sorted((data / "speech" / other).glob("*.opus"))[:3]])
     before = before[: len(before) // HOP * HOP]

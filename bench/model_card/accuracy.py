@@ -1,5 +1,6 @@
 """Agreement with measured tongues, with nothing fitted, and what conditions take from it."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import soxr
 from scipy.ndimage import binary_closing, uniform_filter1d
 
-from bench.model_card.material import Material, millimetres
+from bench.model_card.material import Material, Spoken, millimetres
 from bench.report import Row
 from rtinv.audio.decode import read_audio
 from rtinv.frames import Frames
@@ -17,6 +18,7 @@ from rtinv.units import HOP, RATE
 from rtinv_trainer.conditions import excerpt, in_room, pick
 
 _FIRST_SENSOR_MM = 10  # behind the tip
+_LEAST_S = 120
 
 
 class Measured(NamedTuple):
@@ -60,13 +62,19 @@ def mean_r(speakers: list[list[Measured]], invert: Callable[[np.ndarray], Frames
     return float(np.mean([agreement(takes, invert)[0] for takes in speakers]))
 
 
+def _repeated(takes: list[Measured]) -> list[Measured]:
+    """Some speakers have one sentence, whose r in one draw of noise is a matter of luck."""
+    return takes * math.ceil(_LEAST_S * RATE / sum(len(take.samples) for take in takes))
+
+
 def rows(material: Material) -> Iterator[Row]:
     languages, model, live = measured_speakers(material.data), material.model, material.live
     rng, studio = np.random.default_rng(0), read_audio(material.data / "rooms/studio.flac")
 
     def scores(invert: Callable[[np.ndarray], Frames]) -> dict[str, np.ndarray]:
         return {
-            name: np.array([agreement(takes, invert) for takes in speakers]) for name, speakers in languages.items()
+            name: np.array([agreement(_repeated(takes), invert) for takes in speakers])
+            for name, speakers in languages.items()
         }
 
     def at_10_db(samples: np.ndarray, noises: list[np.ndarray]) -> Frames:
@@ -93,8 +101,16 @@ def rows(material: Material) -> Iterator[Row]:
         for name, figures in scores(invert).items():
             yield Row(f"r lost {condition}, {name}", (best[name] - figures)[:, 0].mean(), "", f"≤ {most}")
 
-    differences = []
-    for spoken in (spoken for takes in material.adults for spoken in takes[:5]):
-        quieter = live(np.round(spoken.samples * 10**-1.5 * 2**15).astype(np.int16))
-        differences.append((quieter.tongue - spoken.frames.tongue)[spoken.frames.speech > 0.5].reshape(-1, 2))
-    yield Row("change when 30 dB quieter, in 16 bits", millimetres(np.concatenate(differences)), "mm", "≤ 0.5")
+    takes = [spoken for takes in material.adults for spoken in takes[:5]]
+
+    def change(spoken: Spoken, samples: np.ndarray) -> np.ndarray:
+        return (live(samples).tongue - spoken.frames.tongue)[spoken.frames.speech > 0.5].reshape(-1, 2)
+
+    quieter = [change(spoken, np.round(spoken.samples * 10**-1.5 * 2**15).astype(np.int16)) for spoken in takes]
+    yield Row("change when 30 dB quieter, in 16 bits", millimetres(np.concatenate(quieter)), "mm", "≤ 0.5")
+    for peak_db in (-3, -12):
+        gains = (128 * 10 ** (peak_db / 20) / np.abs(spoken.samples).max() for spoken in takes)
+        coarse = [change(t, np.round(gain * t.samples).astype(np.int8)) for t, gain in zip(takes, gains, strict=True)]
+        condition = f"change in 8 bits, with peaks at {peak_db} dB"
+        yield Row(condition, millimetres(np.concatenate(coarse)), "mm", "≤ 0.5")
+        yield Row(f"{condition}, in the worst take", max(map(millimetres, coarse)), "mm")

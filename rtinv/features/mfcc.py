@@ -18,8 +18,8 @@ LONGEST_CONTEXT = 11
 LEVEL, LOUD, FIRST_FEATURE = 0, 1, 2  # the columns of a row: dB of full scale, speech by level, then the features
 
 LEAST_POWER = np.float32(1e-10)  # librosa's
-RELATIVE_FLOOR = np.float32(10**-6.5)  # hides what codecs and 16-bit rounding do far below the voice
-RUMBLE_BANDS = 3
+RELATIVE_FLOOR = np.float32(10**-5.9)  # hides what codecs and 8-bit rounding do far below the voice
+RUMBLE_BANDS = 1  # left out of the voice's power; with more, a deep voice would pass for a distant one
 _HISTORY = 16  # frames: the longest context with its deltas
 DB = np.float32(10 / math.log(10))
 DCT = (np.sqrt(2 / BANDS) * np.cos(np.pi / BANDS * np.outer(range(BANDS), np.arange(BANDS) + 0.5))).astype("f4")

@@ -55,6 +55,7 @@ def assert_same_tongue(model, path, speech):
 @pytest.mark.parametrize(
     ("rate", "depth", "offset"),
     [
+        (16_000, "PCM_U8", 0),
         (22_050, "PCM_16", 0),
         (47_999, "PCM_24", 0),
         (48_000, "PCM_32", 0.3),
