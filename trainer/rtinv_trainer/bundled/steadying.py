@@ -23,7 +23,7 @@ from rtinv_trainer.training import Losses
 
 _LEAD_S, _LEAD_FRAMES, _LED_FRAMES, _RECOVERY_FRAMES = 10, 128, 384, 60
 _LED_SHARE, _OVERHEARD_SHARE, _COARSE_SHARE = 0.45, 0.4, 0.35
-_NEW_USER_DB, _OVERHEARD_DB = (0, 8.5), (9, 16.5)  # below the voice before
+_NEW_USER_DB, _OVERHEARD_DB = (0, 8.5), (9, 16.5)  # below the voice before; `speech` draws its line between them
 _NEAR = 0.1  # in the code's units; errors beyond it count by their size, so that a few wrong guesses cannot rule
 
 
