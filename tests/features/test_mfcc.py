@@ -2,12 +2,16 @@ import librosa
 import numpy as np
 import pytest
 
-from rtinv.features.mfcc import features_of, front_end
+from rtinv.features.mfcc import DCT, features_of, front_end
 from rtinv_trainer.hearing import mel_filters
 
 
+def librosa_mel(samples):
+    return librosa.feature.melspectrogram(y=samples, sr=16000, n_fft=512, win_length=400, hop_length=160, n_mels=40)
+
+
 def librosa_features(samples, cepstra=13):
-    mel = librosa.feature.melspectrogram(y=samples, sr=16000, n_fft=512, win_length=400, hop_length=160, n_mels=40)
+    mel = librosa_mel(samples)
     mfcc = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=cepstra)
     return np.vstack([mfcc, *(librosa.feature.delta(mfcc, width=3, order=order, mode="nearest") for order in (1, 2))]).T
 
@@ -41,9 +45,7 @@ def test_relative_level_is_as_stored_models_expect():
     """A model's file does not hold these numbers, so other ones need a new version of the format."""
     harmonics = np.arange(1, 30)[:, None]
     steady = (np.sin(2 * np.pi * 100 * harmonics * np.arange(16_000) / 16_000) / harmonics**2).sum(0)
-    mel = librosa.feature.melspectrogram(y=steady, sr=16000, n_fft=512, win_length=400, hop_length=160, n_mels=40)[
-        :, 50
-    ]
+    mel = librosa_mel(steady)[:, 50]
     expected = librosa.feature.mfcc(S=10 * np.log10(mel / mel[1:].sum() + 10**-5.9)[:, None], n_mfcc=13)[:, 0]
     features = features_of(front_end(mel_filters(), relative_level=True), steady)
     np.testing.assert_allclose(features[50, :13], expected, atol=0.02)
@@ -51,13 +53,13 @@ def test_relative_level_is_as_stored_models_expect():
 
 @pytest.mark.parametrize("start", [96_000, 97_700, 99_900])
 def test_a_bang_is_forgotten_within_a_second(speech, start):
-    front, talk = front_end(mel_filters(), relative_level=True), np.tile(speech[:96_000], 2)
+    front, talk = front_end(mel_filters(), cepstra=40, relative_level=True), np.tile(speech[:96_000], 2)
     banged = talk.copy()
     banged[start:][:8000] += 30 * talk.std() * np.random.default_rng(0).standard_normal(8000)
-    first_cepstra = (features_of(front, banged) - features_of(front, talk))[(start + 8000) // 160 :, 0]
-    level_change_db = np.abs(first_cepstra) / np.sqrt(40)
-    assert level_change_db[10:30].max() > 10  # a quiet frame is at the floor either way
-    assert level_change_db[100:].max() < 4  # the spread of the voice's own peaks
+    # By the loudest band, since the floor would hide the change in weak ones.
+    after_bang, calm = ((features_of(front, sound)[:, :40] @ DCT).max(1) for sound in (banged, talk))
+    level_change_db = np.abs(after_bang - calm)[(start + 8000) // 160 :]
+    assert level_change_db[10] > 10 and level_change_db[100:].max() < 4  # the spread of the voice's own peaks
 
 
 def test_a_louder_voice_is_forgotten_after_half_a_minute(speech):
