@@ -38,17 +38,17 @@ HEADING = (
 class Run(NamedTuple):
     speaker: str
     name: str
+    seed: int = 0
 
     def __str__(self) -> str:
         return f"{self.speaker}.{self.name}"
 
     def plan(self) -> Plan:
+        recipe = load_recipe(self.name.removesuffix("-1-min"), {"seed": self.seed})
         if self.name == "adapt-1-min":
-            return Plan(
-                load_recipe("adapt"), Split(validate=BY_TEXT.validate, test=BY_TEXT.test, minutes=1), rtinv.load()
-            )
+            return Plan(recipe, Split(validate=BY_TEXT.validate, test=BY_TEXT.test, minutes=1), rtinv.load())
         split = Split() if self.speaker == READER else BY_TEXT
-        return Plan(load_recipe(self.name), split, rtinv.load() if self.name == "adapt" else None)
+        return Plan(recipe, split, rtinv.load() if self.name == "adapt" else None)
 
     def equivalent(self) -> "Run":
         """With no phone labels, a multi-task recipe is its single-task one, weight for weight."""
@@ -81,7 +81,7 @@ def _import_reader(path: Path) -> None:
 
 def trained(run: Run, corpus: Corpus, work: Path) -> tuple[rtinv.Model, str]:
     """The model, and the CPU seconds that its last stretch of training took."""
-    path, timing = work / f"{run}.safetensors", work / f"{run}.seconds"
+    path, timing = work / f"{run}.{run.seed}.safetensors", work / f"{run}.{run.seed}.seconds"
     if not path.exists():
         started = time.process_time()
         train_model(corpus, run.plan(), path, partial(print, run, file=sys.stderr))
@@ -111,9 +111,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, metavar="WORK")
     parser.add_argument("runs", nargs="*", default=["*"], metavar="RUN", help="such as 'DP.*' or '*.live'")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     runs = [run for run in RUNS if any(fnmatchcase(str(run), pattern) for pattern in arguments.runs)]
-    print(*table(runs, arguments.work), sep="\n")
+    print(*table([run._replace(seed=arguments.seed) for run in runs], arguments.work), sep="\n")
 
 
 if __name__ == "__main__":

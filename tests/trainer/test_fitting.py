@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rtinv
 from rtinv import RtinvError
 from rtinv.features.mfcc import features_of
-from rtinv_trainer.corpus.file import Corpus, CorpusWriter, Span
+from rtinv_trainer.corpus.file import Corpus, CorpusWriter, Excerpt, Span
 from rtinv_trainer.corpus.splits import Split, divided, minutes_of, sentences_of
 from rtinv_trainer.evaluation.scores import Hearing, mean_shape_trial, run_trial
 from rtinv_trainer.fitting.fit import Plan, prepared, train_model
@@ -139,6 +139,43 @@ def test_an_adapted_network_starts_by_hearing_what_its_base_does(corpus, model):
         for each, owner in ((network, untrained), (Network.of(model), model))
     ]
     assert np.corrcoef(heard)[0, 1] > 0.85
+
+
+def numbered(path, frames):
+    """A corpus of one take of noise, whose tongue's coordinates are the frame's number."""
+    audio = np.random.default_rng(0).uniform(-0.1, 0.1, 160 * frames)
+    points = np.arange(frames)[:, None, None] * np.ones((2, 2))
+    with h5py.File(path, "w") as file:
+        writer = CorpusWriter(file)
+        writer.add("take", Excerpt(audio, points, np.zeros(frames, int), np.ones(frames, bool)), [Span(0, frames)])
+        writer.finish({"tongue": 2}, ["a"], {})
+    return Corpus(path)
+
+
+@pytest.mark.parametrize("shuffled", [0, 1])
+def test_a_stretch_keeps_each_sound_with_its_tongue_and_masks_the_jumps(tmp_path, shuffled):
+    recipe = small("live", shuffled=shuffled, degraded=0, feature_noise=0, batch=40, frames=120)
+    with numbered(tmp_path / "c.h5", 120) as corpus:
+        *_, course = prepared(corpus, Plan(recipe))
+        plain, stretches = course.material.sentence(Span(0, 120)), [make() for make in course.lesson(0).examples]
+    jumps = 0
+    for stretch in stretches:
+        known = np.flatnonzero(np.isfinite(stretch.target[:, 0]))
+        sources = np.searchsorted(plain.target[:, 0], stretch.target[known, 0])
+        assert len(stretch.features) == 120 and stretch.speech[known].all() and len(set(sources)) == len(sources)
+        inner = (sources > 10) & (sources < 116)  # the others hear any pause
+        np.testing.assert_allclose(stretch.features[known[inner]], plain.features[sources[inner]], atol=0.2)
+        assert (np.diff(sources)[np.diff(known) == 1] == 1).all()
+        jumps += (np.diff(sources) < 0).sum()
+    assert jumps > 40 if shuffled else jumps == 0
+    assert 0 < sum(not stretch.speech.all() for stretch in stretches) < 20
+
+
+def test_each_part_of_a_network_learns_at_its_own_pace(corpus, model, tmp_path):
+    recipe = load_recipe("adapt", {"method": {"steps": 3, "batch": 2, "pace": {"first_lstm": 0}}})
+    adapted = trained(corpus, tmp_path / "m", recipe, base=model)
+    kept = {name for name, weight in adapted.weights.items() if np.array_equal(weight, model.weights.get(name))}
+    assert kept == {f"{way}1.weight_{kind}_l0" for way in ("forward", "backward") for kind in ("ih", "hh")}
 
 
 def interrupt_from(step):

@@ -8,8 +8,10 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
 from rtinv_trainer.network import Network
+from rtinv_trainer.recipes import Pace
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
+_EVEN = Pace()
 
 
 class Muon(Optimizer):
@@ -40,10 +42,14 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def muon_with_adam(network: Network, learning_rate: float, weight_decay: float) -> list[Optimizer]:
+def muon_with_adam(network: Network, learning_rate: float, weight_decay: float, pace: Pace = _EVEN) -> list[Optimizer]:
     learning = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
-    hidden = [n for n, p in learning.items() if p.ndim == 2 and n.startswith(("forward", "backward", "dense"))]
+
+    def matrices(*layers: str) -> list[nn.Parameter]:
+        return [learning.pop(n) for n, p in list(learning.items()) if p.ndim == 2 and n.startswith(layers)]
+
     return [
-        Muon([learning.pop(name) for name in hidden], learning_rate, weight_decay),
-        AdamW(learning.values(), learning_rate, betas=(0.9, 0.98), weight_decay=0.0),
+        Muon(matrices("forward1", "backward1"), pace.first_lstm * learning_rate, weight_decay),
+        Muon(matrices("forward2", "backward2", "dense"), learning_rate, weight_decay),
+        AdamW(learning.values(), pace.outer * learning_rate, betas=(0.9, 0.98), weight_decay=0.0),
     ]

@@ -25,6 +25,7 @@ _ROUNDS, _LEAST_STEPS = 10, 100
 _WARM_UP_SHARE = 0.05
 _JITTER_WEIGHT = 1.0
 _PAUSE_SHARE = 0.2  # of the stretches, which begin or end with the room alone, to teach what is not speech
+_PIECE_FRAMES = (12, 38)  # about a syllable
 _LIVE = Chunking(1, 2)
 
 
@@ -49,7 +50,8 @@ class StreamingCourse(Course):
         self._to_mm = torch.tensor(sd / np.sqrt(np.mean(sd**2)), dtype=torch.float32)  # but for a common factor
 
     def optimisers(self, network: Network) -> list[Optimizer]:
-        return muon_with_adam(network, self._method.learning_rate, self._method.weight_decay)
+        method = self._method
+        return muon_with_adam(network, method.learning_rate, method.weight_decay, method.pace)
 
     def rate_share(self, step: int) -> float:
         return min((step + 1) / (_WARM_UP_SHARE * self.steps), 1 - step / self.steps)
@@ -66,15 +68,18 @@ class StreamingCourse(Course):
         middle = int(rng.integers(*sentence))
         start = max(take.start, min(middle - frames // 2, take.stop - frames))
         span = Span(start, min(start + frames, take.stop))
-        excerpt, kept = self.material.corpus.read(span), slice(frames)
+        excerpt = self.material.corpus.read(span)
+        order = _shuffled_pieces(rng, len(excerpt)) if rng.random() < self._method.shuffled else np.arange(len(excerpt))
         if rng.random() < _PAUSE_SHARE:
-            pause = int(rng.integers(frames))
-            leading = rng.random() < 0.5
-            excerpt = _padded(excerpt, (pause, 0) if leading else (0, pause))
-            kept = kept if leading else slice(-frames, None)
+            pause = np.arange(rng.integers(frames))
+            if rng.random() < 0.5:
+                excerpt, order = _padded(excerpt, (len(pause), 0)), np.r_[pause, len(pause) + order][:frames]
+            else:
+                excerpt, order = _padded(excerpt, (0, len(pause))), np.r_[order, len(order) + pause][-frames:]
         if rng.random() < self._method.degraded and excerpt.audio.any():
             excerpt = replace(excerpt, audio=self._conditions.degrade(rng, excerpt.audio))
-        features, target, phone, speech = (values[kept] for values in self.material.example(excerpt, span)[:-1])
+        features, target, phone, speech = (values[order] for values in self.material.example(excerpt, span)[:-1])
+        target[1:][np.diff(order) != 1] = np.nan  # a jump between pieces is no movement to learn
         noise = self._method.feature_noise * rng.standard_normal(features.shape, np.float32)
         return Example(features + noise, target, phone, speech, span)
 
@@ -90,6 +95,13 @@ class StreamingCourse(Course):
 
     def validation_loss(self, losses: Losses) -> Tensor:
         return losses["contour"]
+
+
+def _shuffled_pieces(rng: Generator, frames: int) -> np.ndarray:
+    """Each frame's number once, in short runs. Given a few texts in order, a network learns them by heart."""
+    cuts = rng.integers(*_PIECE_FRAMES, frames).cumsum()
+    pieces = np.split(np.arange(frames), cuts[cuts < frames])
+    return np.concatenate([pieces[index] for index in rng.permutation(len(pieces))])
 
 
 def _padded(excerpt: Excerpt, frames: tuple[int, int]) -> Excerpt:

@@ -29,6 +29,13 @@ class Published(Struct, frozen=True, forbid_unknown_fields=True, tag="published"
     steps: _Count | None = None  # at most
 
 
+class Pace(Struct, frozen=True, forbid_unknown_fields=True):
+    """Multiples of the learning rate."""
+
+    first_lstm: _Weight = 1.0
+    outer: _Weight = 1.0  # the input layer, the heads and all biases
+
+
 class Streaming(Struct, frozen=True, forbid_unknown_fields=True, tag="streaming", tag_field="kind"):
     """Muon on random stretches, in random conditions, with random chunks and lookaheads."""
 
@@ -37,11 +44,13 @@ class Streaming(Struct, frozen=True, forbid_unknown_fields=True, tag="streaming"
     dropout: _Share
     batch: _Batch  # stretches
     frames: Annotated[int, Meta(ge=50, le=6000)]  # in each
+    shuffled: _Share  # of the stretches, whose syllables come in a random order
     degraded: _Share  # of the stretches, which get a random room, noise and microphone
     feature_noise: _Weight  # in SDs
     passes: _Count  # over the training takes,
     most_steps: _Count  # unless that needs more steps than this
     steps: _Count | None = None  # instead of both
+    pace: Pace = Pace()
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
