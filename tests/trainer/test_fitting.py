@@ -39,15 +39,18 @@ def trained(corpus, path, recipe, report=lambda _: None, **plan):
     return rtinv.load(path)
 
 
-def repeated(corpus, path, names):
-    """A corpus whose takes, of these names, are all the first of another."""
-    take = corpus.read(corpus.takes[0].span)
+def copies_of(take, path, names, parts, phones):
     with h5py.File(path, "w") as file:
         writer = CorpusWriter(file)
         for name in names:
             writer.add(name, take, [Span(0, len(take))])
-        writer.finish(corpus.parts, list(corpus.phones), {})
+        writer.finish(parts, phones, {})
     return Corpus(path)
+
+
+def repeated(corpus, path, names):
+    """A corpus whose takes, of these names, are all the first of another."""
+    return copies_of(corpus.read(corpus.takes[0].span), path, names, corpus.parts, list(corpus.phones))
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
@@ -145,11 +148,8 @@ def numbered(path, frames):
     """A corpus of one take of noise, whose tongue's coordinates are the frame's number."""
     audio = np.random.default_rng(0).uniform(-0.1, 0.1, 160 * frames)
     points = np.arange(frames)[:, None, None] * np.ones((2, 2))
-    with h5py.File(path, "w") as file:
-        writer = CorpusWriter(file)
-        writer.add("take", Excerpt(audio, points, np.zeros(frames, int), np.ones(frames, bool)), [Span(0, frames)])
-        writer.finish({"tongue": 2}, ["a"], {})
-    return Corpus(path)
+    take = Excerpt(audio, points, np.zeros(frames, int), np.ones(frames, bool))
+    return copies_of(take, path, ["take"], {"tongue": 2}, ["a"])
 
 
 @pytest.mark.parametrize("shuffled", [0, 1])

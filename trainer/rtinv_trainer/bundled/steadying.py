@@ -70,8 +70,9 @@ def _heard_twice(front: FrontEnd, scenes: Scenes, rng: Generator) -> Heard:
         disturbed = np.r_[gain * speech_level(own) / speech_level(other) * other, disturbed]
         labels[:_RECOVERY_FRAMES, 0], labels[:, 1] = 0, not overheard
         labels = np.pad(labels, ((_LEAD_FRAMES, 0), (0, 0)))
-    features = np.stack([scene_features(front, sound)[-len(labels) :] for sound in (disturbed, calm)])
-    return Heard(features, labels, follows=led)
+    taught = scene_features(front, calm)
+    heard = taught if disturbed is calm else scene_features(front, disturbed)
+    return Heard(np.stack([heard[-len(labels) :], taught[-len(labels) :]]), labels, follows=led)
 
 
 def _mostly_speech(rng: Generator, scenes: Scenes) -> Clip:
