@@ -33,6 +33,11 @@ def add_publish_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_training_device_option(parser: ArgumentParser, default: str | None = None) -> None:
+    meaning = f"(default: {default or 'the best there is'})"
+    parser.add_argument("--device", choices=["cpu", "cuda", "mps"], default=default, help=meaning)
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")

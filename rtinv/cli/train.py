@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser, recipe: str = "live") -> None:
     )
     parser.add_argument("--steps", type=common.positive, metavar="N", help="(default: the recipe's)")
     parser.add_argument("--seed", type=int, metavar="N", help="of the weights and batches (default: the recipe's)")
-    parser.add_argument("--device", choices=["cpu", "cuda", "mps"], help="(default: the best there is)")
+    common.add_training_device_option(parser)
     parser.add_argument("--noise", type=Path, metavar="DIR", help="recordings of noise, besides the synthetic kinds")
     parser.add_argument("--rooms", type=Path, metavar="DIR", help="impulse responses, besides the synthetic ones")
 

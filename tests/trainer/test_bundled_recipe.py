@@ -3,6 +3,7 @@ import shutil
 import librosa
 import numpy as np
 import pytest
+import torch
 from scipy.signal import iirpeak, lfilter, welch
 
 import rtinv
@@ -12,7 +13,7 @@ from rtinv_trainer.bundled.clip import Clip
 from rtinv_trainer.bundled.prosody import restyled
 from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, Scenes
 from rtinv_trainer.bundled.speech import find_speakers, label_takes
-from rtinv_trainer.bundled.student import settled_codes
+from rtinv_trainer.bundled.student import first_shown, still_for
 from rtinv_trainer.conditions import Conditions
 from rtinv_trainer.postures.targets import PHONES
 
@@ -73,7 +74,8 @@ def test_a_restyled_voice_has_another_pitch_and_pace_and_the_same_formants(pitch
 def test_a_held_sound_is_asked_to_look_as_it_did_at_first():
     labels, shown = Clip.silence(200).labels, np.arange(200.0)[:, None]
     labels["held"][10:150], labels["posture"][10:100], labels["posture"][100:150, 0] = 1, 3, np.arange(50)
-    settled = settled_codes(labels, shown)[:, 0]
+    moment = first_shown(torch.tensor(shown), torch.arange(200), {"still_for": torch.tensor(still_for(labels))})
+    settled = moment[:, 0].numpy()
     np.testing.assert_array_equal(np.flatnonzero(~np.isnan(settled)), range(50, 100))  # and not in the glide
     np.testing.assert_array_equal(settled[50:100], shown[10:50].mean())
 
@@ -85,6 +87,11 @@ def test_one_command_builds_a_model_like_the_bundled_one(model, data, folder, sp
     for field in ("parts", "network", "cepstra", "phones", "anatomy", "landmarks"):
         assert getattr(built.description, field) == getattr(model.description, field)
     assert np.ptp(built.invert(speech, rate=16000).tongue, axis=0).max() > 0
+
+
+def test_a_batch_beyond_the_limit_is_refused_at_once(tmp_path, capsys):
+    assert main(["bundle", str(tmp_path), "--batch", "65537", "-o", str(tmp_path / "m")]) != 0
+    assert "up to 65536 frames" in capsys.readouterr().err
 
 
 def test_a_folder_without_textgrids_is_refused(tmp_path):

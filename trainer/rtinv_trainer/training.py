@@ -21,6 +21,15 @@ _LARGEST_GRADIENT = 1.0
 Losses = dict[str, Tensor]
 
 
+def chosen_device(kind: str | None, *, alone: bool = True) -> torch.device:
+    """`cpu`, `cuda` or `mps`, and by default the best there is. Processes cannot train together on the last."""
+    available = {"cuda": torch.cuda.is_available(), "mps": alone and torch.mps.is_available(), "cpu": True}
+    kind = kind or next(name for name, present in available.items() if present)
+    if not available[kind]:
+        raise RtinvError(f"torch cannot train on {kind} here; try --device cpu")
+    return torch.device(kind)
+
+
 def random_chunking(rng: np.random.Generator, whole: Chunking, whole_share: float) -> Chunking:
     """Full context for a share of the steps; else mostly the live settings, so that one model serves them all.
 

@@ -10,11 +10,13 @@ import msgspec
 import numpy as np
 import torch
 
+from rtinv.errors import RtinvError
 from rtinv.features.mfcc import FrontEnd
 from rtinv.model import Model
 from rtinv.model_file import Description
 from rtinv.network.shape import Shape
 from rtinv.units import RATE
+from rtinv_trainer.bundled.playlist import Diet
 from rtinv_trainer.bundled.scenes import Scenes
 from rtinv_trainer.bundled.speech import Speaker, find_speakers, label_takes
 from rtinv_trainer.bundled.steadying import Steadying
@@ -26,21 +28,32 @@ from rtinv_trainer.network import Network
 from rtinv_trainer.optimiser import muon_with_adam
 from rtinv_trainer.postures import articulation
 from rtinv_trainer.postures.targets import PHONES, SILENCE, VOWEL_FORMANTS
-from rtinv_trainer.training import Training
+from rtinv_trainer.training import Training, chosen_device
 
 _HELD_OUT_NOISE_EVERY = 3
 _REPORT_STEPS = 500
+_LARGEST_BATCH_FRAMES = 65_536  # its stock of scenes takes 4 GB
 _STEADYING_STEPS_SHARE, _STEADYING_RATE = 0.1, 5e-4
 
 
 class Recipe(msgspec.Struct, frozen=True):
     steps: int = 43_000
+    batch_frames: int = 3072
+    replays: int = 1  # a GPU learns faster than scenes can be made
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0
     cepstra: int = 30  # 13 blur the second and third formants, which tell rounding
     # The backward layers run once for each frame of the window, yet see only three frames live: they are narrow.
     network: Shape = Shape(128, 192, 64, (192,), (len(articulation.PARAMETERS),), speech_head=True)
+
+    def __post_init__(self) -> None:
+        if self.batch_frames > _LARGEST_BATCH_FRAMES:
+            raise RtinvError(f"a batch may have up to {_LARGEST_BATCH_FRAMES} frames, not {self.batch_frames}")
+
+    @property
+    def diet(self) -> Diet:
+        return Diet(self.batch_frames, self.replays)
 
 
 def split_noises(folder: Path | None) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
@@ -51,13 +64,20 @@ def split_noises(folder: Path | None) -> tuple[list[np.ndarray], dict[str, np.nd
 
 
 def build(
-    speech: Path, noise: Path | None, rooms: Path | None, work: Path, recipe: Recipe, report: Callable[[str], None]
+    speech: Path,
+    noise: Path | None,
+    rooms: Path | None,
+    work: Path,
+    recipe: Recipe,
+    device: str | None,
+    report: Callable[[str], None],
 ) -> Model:
     """`work` keeps the teacher's hidden states and the checkpoints, so that a rerun goes on where the last stopped."""
+    chosen = chosen_device(device)
     noises, responses = split_noises(noise)[0], list(recordings_in(rooms).values())
     speakers = find_speakers(speech)
     label_takes(speakers, work)
-    return train_student(speakers, noises, responses, work, recipe, report)
+    return train_student(speakers, noises, responses, work, recipe, chosen, report)
 
 
 def train_student(
@@ -66,6 +86,7 @@ def train_student(
     rooms: list[np.ndarray],
     work: Path,
     recipe: Recipe,
+    device: torch.device,
     report: Callable[[str], None],
 ) -> Model:
     pupils = [speaker for speaker in speakers if not speaker.held_out]
@@ -78,18 +99,18 @@ def train_student(
     front = description.front_end(hearing)
 
     torch.manual_seed(recipe.seed)
-    network = new_network(description)
+    network = new_network(description).to(device)
     training = Training(
         network, muon_with_adam(network, recipe.learning_rate, recipe.weight_decay), work / "checkpoint.pt"
     )
-    weights = _phone_weights(pupils)
-    lessons = Lessons(network, front, scenes, weights, np.random.default_rng([recipe.seed, training.step]))
+    weights = _phone_weights(pupils).to(device)
+    lessons = Lessons(network, front, scenes, weights, recipe.diet, np.random.default_rng([recipe.seed, training.step]))
     unheard = Scenes([speaker for speaker in speakers if speaker.held_out] or pupils, conditions)
     examination = Examination(front, unheard, weights, count=24)
     for trained in training.run(lessons.next_losses, recipe.steps, _REPORT_STEPS):
         scores = (f"{name} {trained[name]:.3f} ({loss:.3f})" for name, loss in examination.score(network).items())
         report(f"Step {training.step} of {recipe.steps}; losses (held out): {', '.join(scores)}")
-    del lessons  # and with them the process that makes their scenes
+    del lessons  # and with them the processes that make their scenes
     _steady(network, front, Scenes(pupils, conditions, taking_turns=False), work, recipe, report)
     return with_shapes(Model(description, network.tensors() | hearing | fixed_tensors()), pupils)
 
@@ -99,7 +120,8 @@ def _steady(
 ) -> None:
     teacher, steps = deepcopy(network).requires_grad_(False), math.ceil(_STEADYING_STEPS_SHARE * recipe.steps)
     training = Training(network, muon_with_adam(network, _STEADYING_RATE, 0), work / f"steadying-{recipe.steps}.pt")
-    steadying = Steadying(network, teacher, front, scenes, np.random.default_rng([recipe.seed, training.step, 1]))
+    rng = np.random.default_rng([recipe.seed, training.step, 1])
+    steadying = Steadying(network, teacher, front, scenes, recipe.diet, rng)
     for trained in training.run(steadying.next_losses, steps, _REPORT_STEPS):
         report(f"Steadying, step {training.step} of {steps}; loss {sum(trained.values()):.3f}")
 

@@ -18,9 +18,7 @@ from rtinv_trainer.postures.targets import VOWEL_FORMANTS
 from rtinv_trainer.textgrids import Interval
 
 FIRST_WORD_FRAMES = 128  # a scene this short is one word or vowel, with no voice before it to compare with
-LONG_SCENE_FRAMES = 2048
-# The first moments of a voice are the hardest, and often all that a learner says.
-_SCENE_FRAMES, _SCENE_SHARES = (FIRST_WORD_FRAMES, 512, LONG_SCENE_FRAMES), (0.56, 0.38, 0.06)
+SHORT_SCENE_FRAMES, LONG_SCENE_FRAMES = 512, 2048
 _EMPTY_SHARE, _LONG_VOWEL_SHARE = 0.04, 0.07
 _EMPTY_START_SHARE = 0.11  # with no voice yet to compare with, any noise is as loud as one
 _EASING_FRAMES, _ANTICIPATION_FRAMES = 30, 8
@@ -71,9 +69,6 @@ class Scenes:
         self._speakers, self._conditions, self._taking_turns = speakers, conditions, taking_turns
         minutes = np.array([sum(len(take.clip) for take in speaker.takes) for speaker in speakers], float)
         self._shares = minutes / minutes.sum()
-
-    def draw_any(self, rng: Generator) -> Clip:
-        return self.draw(rng, int(rng.choice(_SCENE_FRAMES, p=_SCENE_SHARES)))
 
     def draw(self, rng: Generator, frames: int) -> Clip:
         """What one microphone hears from its start."""

@@ -14,32 +14,38 @@ from torch.nn import functional
 from rtinv.features.mfcc import FrontEnd
 from rtinv.units import HOP, RATE
 from rtinv_trainer.bundled.clip import Clip
-from rtinv_trainer.bundled.playlist import Heard, Playlist
-from rtinv_trainer.bundled.scenes import Scenes
+from rtinv_trainer.bundled.playlist import Diet, Playlist
+from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, LONG_SCENE_FRAMES, SHORT_SCENE_FRAMES, Scenes
 from rtinv_trainer.bundled.student import POSTURE_WEIGHTS, scene_features
+from rtinv_trainer.bundled.tapes import Heard, Tapes
 from rtinv_trainer.conditions import speech_level
 from rtinv_trainer.network import Network
 from rtinv_trainer.training import Losses
 
-_LEAD_S, _LEAD_FRAMES, _LED_FRAMES, _RECOVERY_FRAMES = 10, 128, 384, 60
-_LED_SHARE, _OVERHEARD_SHARE, _COARSE_SHARE = 0.45, 0.4, 0.35
+_TAPE_SHARES = {FIRST_WORD_FRAMES: 0.09, SHORT_SCENE_FRAMES: 0.76, LONG_SCENE_FRAMES: 0.15}
+_LED_SHARE = 0.68  # of the short scenes begin with another, louder voice
+_LEAD_S, _LEAD_FRAMES, _RECOVERY_FRAMES = 10, 128, 60
+_OVERHEARD_SHARE, _COARSE_SHARE = 0.4, 0.35
 _NEW_USER_DB, _OVERHEARD_DB = (0, 8.5), (9, 16.5)  # below the voice before; `speech` draws its line between them
 _NEAR = 0.1  # in the code's units; errors beyond it count by their size, so that a few wrong guesses cannot rule
 
 
 class Steadying:
-    def __init__(self, network: Network, teacher: Network, front: FrontEnd, scenes: Scenes, rng: Generator) -> None:
-        self._playlist = Playlist([network, teacher], partial(_heard_twice, front, scenes), rng)
+    def __init__(
+        self, network: Network, teacher: Network, front: FrontEnd, scenes: Scenes, diet: Diet, rng: Generator
+    ) -> None:
+        tapes = Tapes(partial(_heard_twice, front, scenes), _TAPE_SHARES, int(rng.integers(2**63)))
+        self._playlist = Playlist([network, teacher], tapes, diet, rng)
 
     def next_losses(self) -> Losses:
         (shown, taught), labels, _ = self._playlist.play()
         assert shown.speech is not None and shown.phone is not None  # the recipe has both heads
         assert taught.speech is not None and taught.phone is not None
-        counted, user = torch.tensor(labels).unbind(-1)
+        counted, user = labels["counted"], labels["user"]
 
         # A voice that passes for the user's should move the tongue in full, and not half way to rest.
         sure = counted * torch.where(user > 0, 1, (0.5 - shown.speech.detach().sigmoid()).relu())
-        error = (shown.code - taught.code * user[..., None]) * POSTURE_WEIGHTS.sqrt()
+        error = (shown.code - taught.code * user[..., None]) * POSTURE_WEIGHTS.sqrt().to(user.device)
         distance = (error.square().mean(-1) + _NEAR**2).sqrt() - _NEAR
         phones = functional.kl_div(
             shown.phone.log_softmax(-1), taught.phone.log_softmax(-1), reduction="none", log_target=True
@@ -54,12 +60,12 @@ class Steadying:
         }
 
 
-def _heard_twice(front: FrontEnd, scenes: Scenes, rng: Generator) -> Heard:
+def _heard_twice(front: FrontEnd, scenes: Scenes, rng: Generator, frames: int) -> Heard:
     """By the network and by its teacher. A frame's labels are whether it counts, and whether it is of the user."""
-    led = rng.random() < _LED_SHARE
-    scene = _mostly_speech(rng, scenes) if led else scenes.draw_any(rng)
+    led = frames == SHORT_SCENE_FRAMES and rng.random() < _LED_SHARE
+    scene = _mostly_speech(rng, scenes) if led else scenes.draw(rng, frames)
     calm = disturbed = scene.samples
-    labels = np.ones((len(scene), 2), np.float32)
+    counted, user = np.ones((2, frames), np.float32)
     if rng.random() < _COARSE_SHARE and scene.labels["speech"].any():
         disturbed = _in_8_bits(rng, calm)
     if led:
@@ -68,15 +74,14 @@ def _heard_twice(front: FrontEnd, scenes: Scenes, rng: Generator) -> Heard:
         gain = 10 ** (rng.uniform(*_OVERHEARD_DB if overheard else _NEW_USER_DB) / 20)
         calm = np.r_[own, calm]
         disturbed = np.r_[gain * speech_level(own) / speech_level(other) * other, disturbed]
-        labels[:_RECOVERY_FRAMES, 0], labels[:, 1] = 0, not overheard
-        labels = np.pad(labels, ((_LEAD_FRAMES, 0), (0, 0)))
+        counted[: _LEAD_FRAMES + _RECOVERY_FRAMES], user[:] = 0, not overheard
     taught = scene_features(front, calm)
     heard = taught if disturbed is calm else scene_features(front, disturbed)
-    return Heard(np.stack([heard[-len(labels) :], taught[-len(labels) :]]), labels, follows=led)
+    return Heard(np.stack([heard[-frames:], taught[-frames:]], 1), {"counted": counted, "user": user}, follows=led)
 
 
 def _mostly_speech(rng: Generator, scenes: Scenes) -> Clip:
-    while (scene := scenes.draw(rng, _LED_FRAMES)).labels["speech"].mean() < 0.5:
+    while (scene := scenes.draw(rng, SHORT_SCENE_FRAMES - _LEAD_FRAMES)).labels["speech"].mean() < 0.5:
         pass
     return scene
 

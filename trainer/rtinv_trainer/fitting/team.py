@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
-from rtinv.errors import RtinvError
+from rtinv_trainer.training import chosen_device
 
 Item = TypeVar("Item")
 
@@ -45,19 +45,15 @@ class Team:
 
 @contextmanager
 def joined_team(kind: str | None = None) -> Iterator[Team]:
-    """Train on this kind of device: `cpu`, `cuda` or `mps`, and by default the best there is."""
+    """Train on this kind of device, and by default the best there is."""
     size = int(os.environ.get("WORLD_SIZE", 1))
-    available = {"cuda": torch.cuda.is_available(), "mps": size == 1 and torch.mps.is_available(), "cpu": True}
-    kind = kind or next(name for name, present in available.items() if present)
-    if not available[kind]:
-        raise RtinvError(f"torch cannot train on {kind} here; try --device cpu")
-    device = torch.device(kind)
-    if kind == "cuda":
-        torch.cuda.set_device(device := torch.device(kind, int(os.environ.get("LOCAL_RANK", 0))))
+    device = chosen_device(kind, alone=size == 1)
+    if device.type == "cuda":
+        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
     if size == 1:
         yield Team(device)
         return
-    distributed.init_process_group("nccl" if kind == "cuda" else "gloo")
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield Team(device, distributed.get_rank(), size)
     finally:
