@@ -16,6 +16,7 @@ from rtinv_trainer.bundled.speech import find_speakers, label_takes
 from rtinv_trainer.bundled.student import first_shown, still_for
 from rtinv_trainer.conditions import Conditions
 from rtinv_trainer.postures.targets import PHONES
+from tests.trainer.lab import rtinv_here
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +91,9 @@ def test_one_command_builds_a_model_like_the_bundled_one(model, data, folder, sp
 
 
 def test_a_batch_beyond_the_limit_is_refused_at_once(tmp_path, capsys):
-    assert main(["bundle", str(tmp_path), "--batch", "65537", "-o", str(tmp_path / "m")]) != 0
-    assert "up to 65536 frames" in capsys.readouterr().err
+    status, _, errors = rtinv_here(capsys, "bundle", tmp_path, "--batch", 65537, "-o", tmp_path / "m")
+    assert status != 0
+    assert "up to 65536 frames" in errors
 
 
 def test_a_folder_without_textgrids_is_refused(tmp_path):

@@ -32,7 +32,7 @@ from rtinv_trainer.training import Training, chosen_device
 
 _HELD_OUT_NOISE_EVERY = 3
 _REPORT_STEPS = 500
-_LARGEST_BATCH_FRAMES = 65_536  # its stock of scenes takes 4 GB
+_LARGEST_BATCH_FRAMES = 65_536  # its stock of scenes takes up to 6 GB
 _STEADYING_STEPS_SHARE, _STEADYING_RATE = 0.1, 5e-4
 
 
