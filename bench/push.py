@@ -28,7 +28,7 @@ def paced(push: Push) -> float:
     for hop, block in enumerate(sound(0.6).reshape(-1, HOP), 1):
         time.sleep(max(0, start + hop / FRAME_RATE - time.perf_counter()))
         times.append(seconds(partial(push, block)))
-    return 1e6 * float(np.median(np.reshape(times, (-1, 3)).mean(1)))  # every third step of rtinv does more
+    return 1e6 * float(np.median(np.reshape(times, (-1, 6)).mean(1)))  # rtinv's steps repeat in sixes
 
 
 def ours(model: Model, rate: int = RATE, lookahead: int = 2) -> Push:

@@ -20,7 +20,8 @@ DENSE = np.dtype(
     [(name, np.int32) for name in ("offset", "inputs", "outputs", "source", "base", "target", "rectified")]
 )
 # `project` gives the gates' share from below. `recur` adds that from the last step's output, which is its source.
-LSTM = np.dtype([("project", DENSE), ("recur", DENSE), ("cell", np.int32)])
+# `prime` is the same product, taken before the next frame is known, and left in its source's record.
+LSTM = np.dtype([("project", DENSE), ("recur", DENSE), ("prime", DENSE), ("cell", np.int32)])
 
 
 class Workspace(NamedTuple):
@@ -72,6 +73,15 @@ def lstm_step(lstm: Any, weights: np.ndarray, work: Workspace, before: np.ndarra
 def lstm_start(lstm: Any, work: Workspace, now: int) -> None:
     """The first step, from a state of zeros, which needs no product."""
     _update_cells(lstm, work.records[now, lstm.recur.base :], work.records[ZERO], work.records[now])
+
+
+@kernel
+def lstm_resume(lstm: Any, work: Workspace, before: int, now: int) -> None:
+    """A step from a record that is primed, which needs no product either."""
+    gates, primed = work.records[now, lstm.recur.base :], work.records[before, lstm.prime.target :]
+    for i in range(lstm.recur.outputs):
+        gates[i] += primed[i]
+    _update_cells(lstm, gates, work.records[before], work.records[now])
 
 
 @kernel

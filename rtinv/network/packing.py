@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rtinv.features.mfcc import FIRST_FEATURE
-from rtinv.network.layers import BIAS, DENSE, ZERO, Workspace
+from rtinv.network.layers import BIAS, DENSE, LSTM, ZERO, Workspace
 from rtinv.network.products import GROUP, PANEL, TILE_ROWS, interleaved, quantised
 from rtinv.network.shape import Shape
 from rtinv.network.step import ABSENT, PLAN, Network
@@ -31,7 +31,7 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     heard = packer.reserve(shape.input)
     plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, rectified=True)
     project = packer.dense(packer.projection("forward1"), heard, passing)
-    plan["forward1"] = packer.lstm("forward1", project, layer1, passing)
+    plan["forward1"] = packer.lstm("forward1", project, layer1, passing, primed=packer.reserve(4 * forward))
     project = packer.dense(packer.projection("backward1"), heard, kept)
     plan["backward1"] = packer.lstm("backward1", project, layer1 + forward, passing)
 
@@ -117,13 +117,13 @@ class _Packer:
             self._words.append(np.pad(bias, (0, outputs - len(bias))).astype(np.float32).view(np.int32))
         return np.array((offset, inputs, outputs, source, base, target, rectified), DENSE)
 
-    def lstm(self, name: str, project: np.ndarray, output: int, gates: int) -> tuple[np.ndarray, np.ndarray, int]:
+    def lstm(self, name: str, project: np.ndarray, output: int, gates: int, primed: int | None = None) -> np.ndarray:
+        """`primed` must last until the next step. So do the `gates`, if no later layer passes over the record."""
         weight = _padded_gates(self._tensors[f"{name}.weight_hh_l0"])
-        return (
-            project,
-            self.dense((weight, None), output, gates, base=int(project["target"])),
-            self.reserve(len(weight) // 4),
-        )
+        product = self.dense((weight, np.zeros(len(weight))), output, gates)
+        lstm = np.array((project, product, product, self.reserve(len(weight) // 4)), LSTM)
+        lstm["recur"]["base"], lstm["prime"]["target"] = project["target"], primed or gates
+        return lstm
 
     def weights(self) -> np.ndarray:
         # NumPy asks Linux for huge pages from 4 MB up, which spares a cold step a thousand page-table walks.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtinv.compiled import Int, inlined_kernel, kernel
-from rtinv.network.layers import DENSE, LSTM, Workspace, dense, lstm_start, lstm_step
-from rtinv.network.window import END, FIRST, KNOWN, LATER, PREPARED, PREPARING, record_of
+from rtinv.network.layers import DENSE, LSTM, Workspace, dense, lstm_resume, lstm_start, lstm_step
+from rtinv.network.window import END, FIRST, KNOWN, LATER, PREPARED, PREPARING, PRIMED, record_of
 
 ABSENT = -1  # as the column of a head
 _FORWARD, _BACKWARD = np.int64(1), np.int64(-1)
@@ -68,10 +68,20 @@ def _apply(layer: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray
     dense(layer, weights, work, records[:count], records[:count])
 
 
-@inlined_kernel
+@kernel
 def _forward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: Int, stop: Int) -> None:
+    """A step that reads the recurrent weights also does the next step's product, while they are in the near cache."""
     _apply(lstm.project, weights, work, windows, start, stop)
+    for window in windows:
+        if window[PRIMED] and window[start] < window[stop]:
+            lstm_resume(lstm, work, record_of(window, window[start] - 1), record_of(window, window[start]))
     _recur(lstm, weights, work, windows, start, stop, _FORWARD)
+    newest, count = work.lists[0], 0
+    for window in windows:
+        if not window[PRIMED]:
+            newest[count] = record_of(window, window[stop] - 1)
+            count += 1
+    dense(lstm.prime, weights, work, newest[:count], newest[:count])
 
 
 @inlined_kernel
@@ -85,12 +95,12 @@ def _backward(lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarr
 def _recur(
     lstm: Any, weights: np.ndarray, work: Workspace, windows: np.ndarray, start: Int, stop: Int, direction: Int
 ) -> None:
-    """Step all windows together through their frames between two marks; backward, from the one before the last."""
+    """Step all windows together through their frames between two marks, but for one that needed no product."""
     before, now = work.lists[0], work.lists[1]
     for steps in range(len(now)):
         count = 0
         for window in windows:
-            frame = window[start] + steps if direction == _FORWARD else window[stop] - 2 - steps
+            frame = window[start] + window[PRIMED] + steps if direction == _FORWARD else window[stop] - 2 - steps
             if window[start] <= frame < window[stop]:
                 before[count] = record_of(window, frame - direction)
                 now[count] = record_of(window, frame)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rtinv.compiled import kernel
 
-MARKS = 8
+MARKS = 9
 (
     RING,  # the frames lie by their numbers in a ring of records, from this one on
     RING_SIZE,
@@ -14,6 +14,7 @@ MARKS = 8
     KNOWN,  # earlier frames were in the last window, so what depends on their past alone is done
     PREPARED,  # PREPARED:PREPARING get their half projection for forward2 in this step
     PREPARING,
+    PRIMED,  # 1 on every other step, when the last has done the forward layers' first recurrent products
 ) = np.arange(MARKS)  # for each Python int that it is given, Numba would compile a kernel anew
 
 
@@ -35,3 +36,4 @@ def plan_chunk(window: np.ndarray, chunk: int) -> bool:
 def slide(window: np.ndarray) -> None:
     """Move past the chunk that a step has finished."""
     window[FIRST], window[KNOWN], window[PREPARED] = window[LATER], window[END], window[PREPARING]
+    window[PRIMED] ^= 1
