@@ -14,6 +14,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from rtinv.features.periodicity import PERIODICITIES
 from rtinv.model import Model
 
 _END = 2**31
@@ -22,6 +23,16 @@ _END = 2**31
 def deltas(cepstra: int) -> np.ndarray:
     """From three frames' cepstra to the middle one's features."""
     return np.kron([[0, -0.5, 1], [1, 0, -2], [0, 0.5, 1]], np.eye(cepstra)).astype(np.float32)
+
+
+def cepstral_standard(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and SD of the cepstra and their deltas."""
+    return tuple(model.tensors[name][: 3 * model.description.cepstra] for name in ("feature_mean", "feature_sd"))
+
+
+def _inputs(model: Model, chunk: int) -> dict[str, tuple[int, ...]]:
+    periodicities = {"periodicities": (chunk, PERIODICITIES)} if model.description.periodicity else {}
+    return {"cepstra": (chunk, 1, model.description.cepstra)} | periodicities
 
 
 class _Graph:
@@ -83,9 +94,13 @@ def _step_graph(model: Model, chunk: int, lookahead: int) -> tuple[onnx.ModelPro
     else:
         neighbours = graph.joined(*(graph.frames(cepstra, i, i + chunk) for i in range(3)))
         neighbours = graph.node("Reshape", neighbours, np.array([chunk, -1]))[0]
-    mean, sd = tensors["feature_mean"], tensors["feature_sd"]
+    mean, sd = cepstral_standard(model)
     features = graph.node("Gemm", neighbours, deltas(model.description.cepstra) / sd, -mean / sd, name="features")[0]
-    heard = graph.linear(graph.node("Unsqueeze", features, np.array([1]))[0], *graph.layer("input"), relu=True)
+    if model.description.periodicity:
+        features = graph.joined(features, "periodicities", axis=1)
+    heard = graph.node("Unsqueeze", features, np.array([1]))[0]
+    for name in shape.stem_layers:
+        heard = graph.linear(heard, *graph.layer(name), relu=True)
 
     forward1 = graph.after_kept("kept_forward1", graph.lstm("forward1", heard), lookahead, shape.forward)
     layer1 = graph.joined(
@@ -106,7 +121,7 @@ def _step_graph(model: Model, chunk: int, lookahead: int) -> tuple[onnx.ModelPro
         outputs.append(graph.linear(hidden, *map(np.concatenate, zip(*heads, strict=True)), relu=False))
 
     states = {name: shape for name, (shape, _) in graph.states.items()}
-    inputs = {"cepstra": (chunk, 1, model.description.cepstra)} | states
+    inputs = _inputs(model, chunk) | states
     outputs += [output for _, output in graph.states.values()]
     proto = helper.make_graph(
         graph.nodes,
@@ -138,15 +153,16 @@ class OnnxStep:
             )
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
-        self.cepstra = np.zeros((chunk, 1, model.description.cepstra), np.float32)
+        self.inputs = {name: np.zeros(shape, np.float32) for name, shape in _inputs(model, chunk).items()}
+        self.cepstra = self.inputs["cepstra"]
         first, second = ({name: np.zeros(shape, np.float32) for name, shape in states.items()} for _ in range(2))
-        self._results = self._session.run(None, {"cepstra": self.cepstra, **first})[: -len(states)]
+        self._results = self._session.run(None, self.inputs | first)[: -len(states)]
         self._buffers = first, second
         self._now, self._next = self._bind(first, second), self._bind(second, first)
 
     def _bind(self, before: dict[str, np.ndarray], after: dict[str, np.ndarray]) -> onnxruntime.IOBinding:
         binding = self._session.io_binding()
-        for name, array in {"cepstra": self.cepstra, **before}.items():
+        for name, array in (self.inputs | before).items():
             binding.bind_input(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
         for output, array in zip(self._session.get_outputs(), [*self._results, *after.values()], strict=True):
             binding.bind_output(output.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)

@@ -1,4 +1,9 @@
-"""What a user would otherwise run. Each stream's `push` gives contours; none has rtinv's walls or input checks."""
+"""What a user would otherwise run. Each stream's `push` gives contours.
+
+None has rtinv's walls or input checks. No library computes its periodicities, so the peers get zeros for nothing.
+"""
+
+from itertools import pairwise
 
 import kaldi_native_fbank as kaldi
 import librosa
@@ -6,10 +11,10 @@ import numpy as np
 import soxr
 import torch
 
-from bench.onnx_peer import OnnxStep, deltas
+from bench.onnx_peer import OnnxStep, cepstral_standard, deltas
 from rtinv.audio.resample import resampled
-from rtinv.features.mfcc import BANDS, CEPSTRA, features_of
-from rtinv.features.spectrum import FFT_SIZE, WINDOW
+from rtinv.features.mfcc import CEPSTRA, features_of
+from rtinv.features.spectrum import BANDS, FFT_SIZE, WINDOW
 from rtinv.model import Model
 from rtinv.units import HOP, RATE
 from rtinv_trainer.network import Chunking, Network
@@ -42,6 +47,13 @@ def with_deltas(cepstra: np.ndarray) -> np.ndarray:
     return np.hstack([padded[:-2], padded[1:-1], padded[2:]]) @ deltas(cepstra.shape[1])
 
 
+def _standardised(model: Model, features: np.ndarray) -> torch.Tensor:
+    """(1, frames, features), from the cepstra with their deltas."""
+    (mean, sd), padded = cepstral_standard(model), np.zeros((1, len(features), model.description.features), np.float32)
+    padded[..., : len(mean)] = (features - mean) / sd
+    return torch.from_numpy(padded)
+
+
 class OnnxStream:
     def __init__(self, model: Model, rate: int, lookahead: int) -> None:
         self._step, self._cepstra = OnnxStep(model, 1, lookahead), KaldiCepstra(model.description.cepstra)
@@ -56,14 +68,16 @@ class OnnxStream:
 
 
 def check_onnx_step(model: Model, samples: np.ndarray) -> None:
-    """Given rtinv's cepstra, the peer must give rtinv's contours, or it is not doing the same work."""
-    front = model.description.front_end(model.tensors | {"feature_mean": 0.0, "feature_sd": 1.0})
+    """Given rtinv's features, the peer must give rtinv's contours, or it is not doing the same work."""
+    (mean, sd), cepstra = cepstral_standard(model), model.description.cepstra
     step, theirs = OnnxStep(model, 1, 2), []
-    for features in features_of(front, resampled(samples, RATE)):
-        step.cepstra[0, 0] = features[: front.cepstra]
+    for features, later in pairwise(features_of(model.engine.front, resampled(samples, RATE))):
+        step.cepstra[0, 0] = (later[: len(mean)] * sd + mean)[:cepstra]
+        if model.description.periodicity:
+            step.inputs["periodicities"][0] = features[len(mean) :]
         theirs.append(step()[0, 0, :100])
     ours = model.invert(samples, rate=RATE, lookahead_ms=20).tongue.reshape(-1, 100)
-    ours, theirs = ours[100:-3], np.array(theirs[103:])  # it starts differently, and is three frames behind
+    ours, theirs = ours[100:-3], np.array(theirs[102:])  # it starts differently, and is two frames behind
     if np.std(ours - theirs) > 0.25 * np.std(ours - ours.mean(0)):
         raise SystemExit("the ONNX peer does not compute the same contours")
 
@@ -72,7 +86,7 @@ class TorchStream:
     """For hops of 10 ms and 20 ms of lookahead."""
 
     def __init__(self, model: Model) -> None:
-        self._network, self._tensors = Network.of(model).eval(), model.tensors
+        self._network, self._model = Network.of(model).eval(), model
         self._samples, self._deltas = np.zeros(FFT_SIZE, np.float32), deltas(model.description.cepstra)
         self._cepstra = np.zeros((3, model.description.cepstra), np.float32)
         shape = model.description.network
@@ -81,12 +95,11 @@ class TorchStream:
 
     @torch.inference_mode()
     def push(self, samples: np.ndarray) -> np.ndarray:
-        network, tensors = self._network, self._tensors
+        network, tensors = self._network, self._model.tensors
         self._samples = np.r_[self._samples[HOP:], samples]
         newest = librosa_cepstra(self._samples, tensors["mel_filters"], self._cepstra.shape[1], center=False)
         self._cepstra = np.r_[self._cepstra[1:], newest]
-        features = (self._cepstra.ravel() @ self._deltas - tensors["feature_mean"]) / tensors["feature_sd"]
-        heard = network.input(torch.tensor(features, dtype=torch.float32)[None, None]).relu()
+        heard = network.take_in(_standardised(self._model, self._cepstra.reshape(1, -1) @ self._deltas))
         forward1, self._carry1 = network.forward1(heard, self._carry1)
         # Newest frame first, as the backward layers want.
         self._heard = torch.cat([heard, self._heard[:, :2]], 1)
@@ -103,16 +116,14 @@ class WholeSound:
     """Full context, up to 30 s at a time, with librosa's features, which in bulk are faster than Kaldi's."""
 
     def __init__(self, model: Model, frames: int) -> None:
-        self._chunk, self._tensors = min(frames, 3000), model.tensors
+        self._chunk, self._model = min(frames, 3000), model
         self._step = OnnxStep(model, self._chunk, 0 if frames <= 3000 else 200)
         self._network = Network.of(model).eval()
 
     def _chunks(self, samples: np.ndarray) -> list[np.ndarray]:
         pieces = np.split(samples, range(self._chunk * HOP, len(samples), self._chunk * HOP))
-        return [
-            librosa_cepstra(piece, self._tensors["mel_filters"], len(self._tensors["feature_sd"]) // 3)[: self._chunk]
-            for piece in pieces
-        ]
+        filters, cepstra = self._model.tensors["mel_filters"], self._model.description.cepstra
+        return [librosa_cepstra(piece, filters, cepstra)[: self._chunk] for piece in pieces]
 
     def by_onnx(self, samples: np.ndarray) -> np.ndarray:
         contours = []
@@ -126,7 +137,7 @@ class WholeSound:
         """With no lookahead between chunks, which spares it some work."""
         contours, carry = [], (None, None)
         for cepstra in self._chunks(samples):
-            features = (with_deltas(cepstra) - self._tensors["feature_mean"]) / self._tensors["feature_sd"]
-            outputs = self._network(torch.tensor(features)[None], Chunking(len(features), 0), carry=carry)
+            features = _standardised(self._model, with_deltas(cepstra))
+            outputs = self._network(features, Chunking(len(cepstra), 0), carry=carry)
             contours, carry = [*contours, outputs.contour[0].numpy()], outputs.carry
         return np.concatenate(contours)

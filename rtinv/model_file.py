@@ -10,8 +10,8 @@ import safetensors.numpy
 from msgspec import Meta, Struct
 
 from rtinv.errors import RtinvError
-from rtinv.features.mfcc import BANDS, CEPSTRA, LONGEST_CONTEXT, FrontEnd, front_end
-from rtinv.features.spectrum import BINS
+from rtinv.features.mfcc import CEPSTRA, LONGEST_CONTEXT, FrontEnd, feature_count, front_end
+from rtinv.features.spectrum import BANDS, BINS
 from rtinv.files import checked_kind, require_file, stamp, written_atomically
 from rtinv.network.shape import Shape
 from rtinv.network.walls import WALL_GRID
@@ -37,6 +37,7 @@ class Description(Struct, frozen=True):
     context: Annotated[int, Meta(ge=1, le=LONGEST_CONTEXT)] = 1
     cepstra: Annotated[int, Meta(ge=1, le=BANDS)] = CEPSTRA
     relative_level: bool = False
+    periodicity: bool = False
     walls: bool = False  # whether contours are confined; the first part is then the tongue
     phones: Annotated[tuple[_Label, ...], Meta(max_length=1000)] = ()
     lookahead_ms: Annotated[int, Meta(ge=0, le=LONGEST_LOOKAHEAD_MS, multiple_of=HOP_MS)] = 20
@@ -48,12 +49,19 @@ class Description(Struct, frozen=True):
 
     @property
     def features(self) -> int:
-        """Of one frame, without its context: the cepstra and both their deltas."""
-        return 3 * self.cepstra
+        return feature_count(self.cepstra, self.periodicity)
 
     def front_end(self, tensors: dict[str, np.ndarray]) -> FrontEnd:
-        hearing = tensors["mel_filters"], tensors["feature_mean"], tensors["feature_sd"]
-        return front_end(*hearing, cepstra=self.cepstra, context=self.context, relative_level=self.relative_level)
+        """Until the tensors include the features' mean and SD, it leaves the features as they are."""
+        return front_end(
+            tensors["mel_filters"],
+            tensors.get("feature_mean", 0.0),
+            tensors.get("feature_sd", 1.0),
+            cepstra=self.cepstra,
+            context=self.context,
+            relative_level=self.relative_level,
+            periodicity=self.periodicity,
+        )
 
     def tensors(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of each tensor that a file with this description holds."""

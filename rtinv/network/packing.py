@@ -23,13 +23,15 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
     packer = _Packer(tensors)
     forward, backward = _round_up(shape.forward, _CELLS), _round_up(shape.backward, _CELLS)
 
-    packer.reserve(FIRST_FEATURE + tensors["input.weight"].shape[1] + GROUP)
+    packer.reserve(FIRST_FEATURE + tensors[f"{shape.stem_layers[0]}.weight"].shape[1] + GROUP)
     layer1, layer2 = packer.reserve(forward + backward), packer.reserve(forward + backward)
     kept, passing = packer.reserve(4 * backward), packer.reserve(4 * max(forward, backward))
     plan = np.zeros(1, PLAN)
 
-    heard = packer.reserve(shape.input)
-    plan["input"] = packer.dense(packer.linear("input"), FIRST_FEATURE, heard, rectified=True)
+    stem, heard = [], FIRST_FEATURE
+    for layer in map(packer.linear, shape.stem_layers):
+        source, heard = heard, packer.reserve(len(layer[1]))
+        stem.append(packer.dense(layer, source, heard, rectified=True))
     project = packer.dense(packer.projection("forward1"), heard, passing)
     plan["forward1"] = packer.lstm("forward1", project, layer1, passing, primed=packer.reserve(4 * forward))
     project = packer.dense(packer.projection("backward1"), heard, kept)
@@ -64,7 +66,7 @@ def pack(shape: Shape, tensors: Tensors, contour_mean: np.ndarray, contour_sd: n
         for name, (_, bias) in extra.items() if i == len(trunk) else ():
             plan[name], source = source, source + len(bias)
     plan["contour"], plan["phones"], plan["columns"] = source, len(tensors.get("phone.bias", ())), packer.columns
-    return Network(plan, np.array(head, DENSE), packer.weights())
+    return Network(plan, np.array(stem, DENSE), np.array(head, DENSE), packer.weights())
 
 
 def new_workspace(network: Network, records: int) -> Workspace:

@@ -10,7 +10,7 @@ Widths = Annotated[tuple[Width, ...], Meta(max_length=8)]
 
 
 class Shape(Struct, frozen=True, forbid_unknown_fields=True):
-    """A dense layer, two Bi-LSTM layers, more dense layers, and the heads. The defaults are the published network."""
+    """Dense layers, two Bi-LSTM layers, more dense layers, and the heads. The defaults are the published network."""
 
     input: Width = 300
     forward: Width = 300
@@ -18,12 +18,19 @@ class Shape(Struct, frozen=True, forbid_unknown_fields=True):
     dense: Widths = (300, 300)
     decoder: Widths = ()  # the contour's code, then the decoder's hidden layers; none for direct output
     speech_head: bool = False
+    stem: Widths = ()  # dense layers between the features and `input`
+
+    @property
+    def stem_layers(self) -> list[str]:
+        """The names of all layers before the LSTMs, in order."""
+        return [*(f"stem.{i}" for i in range(len(self.stem))), "input"]
 
     def tensors(self, features: int, coordinates: int, phones: int) -> dict[str, tuple[int, ...]]:
         """The name and shape of each tensor."""
         both = self.forward + self.backward
         trunk, contour = (both, *self.dense), (*self.decoder, coordinates)
-        linear = {"input": (self.input, features), "contour": (contour[0], trunk[-1])}
+        stem = zip(self.stem_layers, pairwise((features, *self.stem, self.input)), strict=True)
+        linear = {name: (outputs, inputs) for name, (inputs, outputs) in stem} | {"contour": (contour[0], trunk[-1])}
         linear |= {f"dense.{i}": (outputs, inputs) for i, (inputs, outputs) in enumerate(pairwise(trunk))}
         linear |= {f"decoder.{i}": (outputs, inputs) for i, (inputs, outputs) in enumerate(pairwise(contour))}
         linear |= {name: (n, trunk[-1]) for name, n in (("speech", int(self.speech_head)), ("phone", phones)) if n}

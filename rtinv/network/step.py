@@ -13,7 +13,6 @@ _FORWARD, _BACKWARD = np.int64(1), np.int64(-1)
 
 PLAN = np.dtype(
     [
-        ("input", DENSE),
         ("forward1", LSTM),
         ("backward1", LSTM),
         # The second layer's projections come in halves, since no later window changes the half from forward1.
@@ -33,7 +32,8 @@ PLAN = np.dtype(
 
 class Network(NamedTuple):
     plan: np.ndarray  # (1,) PLAN
-    head: np.ndarray  # the DENSE layers after the LSTMs, in order
+    stem: np.ndarray  # the DENSE layers before the LSTMs, in order
+    head: np.ndarray  # and those after them
     weights: np.ndarray  # every layer's int8 weights and float32 scales, as 32-bit words
 
 
@@ -42,7 +42,8 @@ def step(network: Network, work: Workspace, windows: np.ndarray) -> None:
     """Finish the chunk of each of `windows` (streams, MARKS), in one pass over the weights."""
     plan, weights = network.plan[0], network.weights
 
-    _apply(plan.input, weights, work, windows, KNOWN, END)
+    for layer in range(len(network.stem)):
+        _apply(network.stem[layer], weights, work, windows, KNOWN, END)
     _forward(plan.forward1, weights, work, windows, KNOWN, END)
     _apply(plan.backward1.project, weights, work, windows, KNOWN, END)
     _backward(plan.backward1, weights, work, windows)

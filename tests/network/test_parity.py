@@ -28,6 +28,7 @@ DESCRIPTIONS = {
     ),
     "odd-widths": Description({"tongue": 3, "lip": 1}, Shape(37, 51, 9, (33,), (7,)), context=2, phones=("a", "b")),
     "no-dense": Description({"tongue": 3}, Shape(9, 20, 70, (), speech_head=True), cepstra=30, relative_level=True),
+    "stem": Description({"tongue": 3}, Shape(18, 16, 16, (16,), stem=(50, 23)), context=3, periodicity=True),
 }
 
 

@@ -47,9 +47,10 @@ def test_a_published_variant_with_no_lookahead_does_too(speech, tmp_path):
     np.testing.assert_allclose(speaking[:, 0], model.invert(sound, rate=16_000).speech[: len(contours)], atol=0.01)
 
 
+@pytest.mark.parametrize(("relative", "periodicity"), [(True, False), (True, True), (False, True)])
 @pytest.mark.parametrize(("context", "lookahead"), [(1, 0), (2, 1), (3, 7), (7, 2)])
-def test_the_step_is_right_from_the_first_frame_at_any_context_and_lookahead(speech, context, lookahead):
-    description = Description({"tongue": 2}, Shape(8, 8, 4, ()), context, cepstra=20, relative_level=True)
+def test_the_step_is_right_from_the_first_frame_at_any_settings(speech, context, lookahead, relative, periodicity):
+    description = Description({"tongue": 2}, Shape(8, 8, 4, ()), context, 20, relative, periodicity)
     model, sound = untrained_model(description, speech), speech[8000:16_000]
     step, contours = Step(model, lookahead).eval(), []
     state = torch.zeros(step.state_size)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import librosa
 import numpy as np
+from msgspec.structs import replace
 
-from rtinv.features.mfcc import BANDS, features_of, front_end
-from rtinv.features.spectrum import FFT_SIZE
+from rtinv.features.mfcc import features_of
+from rtinv.features.spectrum import BANDS, FFT_SIZE
 from rtinv.model_file import Description
 from rtinv.units import RATE
 
@@ -21,7 +22,7 @@ def hearing_tensors(
     filters: np.ndarray, sounds: Iterable[np.ndarray], description: Description
 ) -> dict[str, np.ndarray]:
     """The filters, with the mean and SD of each feature over these 16 kHz sounds, by their names in a model file."""
-    front = front_end(filters, cepstra=description.cepstra, relative_level=description.relative_level)
+    front = replace(description, context=1).front_end({"mel_filters": filters})
     count, total, squares = 0, 0.0, 0.0
     for sound in sounds:
         features = features_of(front, sound).astype(np.float64)

@@ -37,7 +37,10 @@ class Network(nn.Module):
         shape, phones = description.network, len(description.phones)
         both = shape.forward + shape.backward
         trunk, contour = (both, *shape.dense), (*shape.decoder, 2 * sum(description.parts.values()))
-        self.input = nn.Linear(description.context * description.features, shape.input)
+        stem = (description.context * description.features, *shape.stem)
+        self.stem_layers = shape.stem_layers
+        self.stem = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(stem))
+        self.input = nn.Linear(stem[-1], shape.input)
         self.forward1, self.backward1, self.forward2, self.backward2 = (
             nn.LSTM(inputs, width, batch_first=True)
             for inputs in (shape.input, both)
@@ -65,7 +68,7 @@ class Network(nn.Module):
     ) -> Outputs:
         """`features` is (batch, frames, features), padded beyond `lengths`. `carry` goes on from an earlier call."""
         batch, frames, _ = features.shape
-        heard = self.dropout(self.input(features).relu())
+        heard = self.dropout(self.take_in(features))
         forward1, carry1 = self.forward1(heard, carry[0])
 
         windows = _Windows(frames, chunking, torch.full((batch,), frames) if lengths is None else lengths, heard.device)
@@ -74,6 +77,12 @@ class Network(nn.Module):
         forward2, carry2 = self.forward2(self.dropout(torch.cat([forward1, windows.chunks(backward1)], -1)), carry[1])
 
         return self.read_out(self.dropout(torch.cat([forward2, windows.chunks(backward2)], -1)), (carry1, carry2))
+
+    def take_in(self, features: Tensor) -> Tensor:
+        """All that precedes the LSTMs."""
+        for layer in (*self.stem, self.input):
+            features = layer(features).relu()
+        return features
 
     def read_out(self, hidden: Tensor, carry: Carry) -> Outputs:
         """All that follows the LSTMs."""

@@ -49,7 +49,11 @@ def muon_with_adam(network: Network, learning_rate: float, weight_decay: float, 
         return [learning.pop(n) for n, p in list(learning.items()) if p.ndim == 2 and n.startswith(layers)]
 
     return [
-        Muon(matrices("forward1", "backward1"), pace.first_lstm * learning_rate, weight_decay),
+        Muon(
+            matrices("forward1", "backward1", *network.stem_layers[1:]),
+            pace.first_lstm * learning_rate,
+            weight_decay,
+        ),
         Muon(matrices("forward2", "backward2", "dense"), learning_rate, weight_decay),
         AdamW(learning.values(), pace.outer * learning_rate, betas=(0.9, 0.98), weight_decay=0.0),
     ]

@@ -3,9 +3,11 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from rtinv.audio import resample
-from rtinv.features import loudness, mfcc, spectrum
+from rtinv.features import loudness, mfcc, periodicity, spectrum
+from rtinv.features.periodicity import LONGEST_PERIOD, PAST, SHORTEST_PERIOD, STRIDE
 from rtinv.features.spectrum import BINS, FFT_SIZE, WINDOW
 from rtinv.model import Model
 from rtinv.units import HOP, RATE
@@ -22,11 +24,11 @@ def constant(values: np.ndarray) -> nn.Parameter:
 class Features(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        description, self._relative_level = model.description, model.description.relative_level
+        description = self._description = model.description
         self.delay_steps = _DELTA_STEPS + (description.context - 1) // 2
         self.shapes: Shapes = {
             "dc": (),
-            "samples": (WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
+            "samples": (PAST + WINDOW // 2 + (_CEPSTRUM_STEPS + 1) * HOP,),
             "recent": (loudness.SUSTAIN_FRAMES,),
             "peaks": (loudness.SLOTS,),
             "remembered": (),
@@ -49,18 +51,36 @@ class Features(nn.Module):
     def forward(self, samples: Tensor, state: State, age: Tensor) -> tuple[Tensor, Tensor]:
         """The features of the frame `delay_steps` ago, and the newest speech by level. `age` counts earlier steps."""
         state["samples"] = torch.cat([state["samples"][HOP:], self._without_dc(samples, state, age == 0)])
-        window, analysing = state["samples"][:WINDOW] * self.hann, age >= _CEPSTRUM_STEPS
-        mel = self.filters @ (self.fourier @ window).square().reshape(2, BINS).sum(0)
-        if self._relative_level:
-            voice_power = mel[mfcc.RUMBLE_BANDS :].sum()
-            mel = mel / _reference_power(voice_power, state, analysing) + float(mfcc.RELATIVE_FLOOR)
+        sound, analysing = state["samples"][: PAST + WINDOW], age >= _CEPSTRUM_STEPS
+        window = sound[PAST:] * self.hann
+        bins = self.fourier @ window
+        mel, floor = self._in_bands(bins, bins), torch.tensor(float(mfcc.LEAST_POWER))
+        if self._description.relative_level:
+            reference = _reference_power(mel[mfcc.RUMBLE_BANDS :].sum(), state, analysing)
+            floor = float(mfcc.RELATIVE_FLOOR) * reference
+        periodicities = self._periodicities(sound, bins, mel, floor) if self._description.periodicity else []
+        if self._description.relative_level:
+            mel = (mel + floor) / reference
         state["cepstra"] = pushed(state["cepstra"], self.dct @ _decibels(mel), age <= _CEPSTRUM_STEPS)
 
         before, now, after = state["cepstra"]
-        features = (torch.cat([now, (after - before) / 2, after - 2 * now + before]) - self.mean) / self.sd
+        features = (
+            torch.cat([now, (after - before) / 2, after - 2 * now + before, *periodicities]) - self.mean
+        ) / self.sd
         state["context"] = pushed(state["context"], features, age <= _DELTA_STEPS)
         level_db = _decibels(window.square().sum() / float(spectrum.HANN_ENERGY))
         return state["context"].reshape(-1), _speech_by_level(level_db, state, analysing)
+
+    def _in_bands(self, bins: Tensor, other_bins: Tensor) -> Tensor:
+        return self.filters @ (bins * other_bins).reshape(2, BINS).sum(0)
+
+    def _periodicities(self, sound: Tensor, bins: Tensor, mel: Tensor, floor: Tensor) -> list[Tensor]:
+        period, floor = _pitch_period(sound), float(periodicity.FLOOR_RATIO) * floor
+        earlier = self.fourier @ (sound.index_select(0, PAST - period + torch.arange(WINDOW)) * self.hann)
+        cross = self._in_bands(bins, earlier)
+        power = (mel + floor).sqrt() * (self._in_bands(earlier, earlier) + floor).sqrt()
+        overall = (cross.sum() / power.sum())[None]
+        return [cross / power, overall, overall * (period / periodicity.MIDDLE_PERIOD).log()]
 
     def _without_dc(self, samples: Tensor, state: State, first: Tensor) -> Tensor:
         sound = samples.abs() < resample.LOUDEST
@@ -73,6 +93,18 @@ class Features(nn.Module):
 
 def _decibels(power: Tensor) -> Tensor:
     return float(mfcc.DB) * power.clamp(min=float(mfcc.LEAST_POWER)).log()
+
+
+def _pitch_period(sound: Tensor) -> Tensor:
+    sound = sound[1:] - float(periodicity.EMPHASIS) * sound[:-1]
+    window, starts = sound[LONGEST_PERIOD::STRIDE], LONGEST_PERIOD - SHORTEST_PERIOD + 1
+
+    def along(values: Tensor, weights: Tensor) -> Tensor:
+        return functional.conv1d(values[None, None], weights[None, None], dilation=STRIDE)[0, 0]
+
+    norms = along(sound.square(), torch.ones_like(window)).clamp(min=float(periodicity.LEAST_ENERGY)).sqrt()
+    correlations = (along(sound, window) / norms / norms[LONGEST_PERIOD])[:starts]
+    return LONGEST_PERIOD - (correlations + float(periodicity.PERIOD_COST) * torch.arange(starts)).argmax()
 
 
 def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:

@@ -50,7 +50,7 @@ class Step(nn.Module):
             state[name] = torch.stack(cells) * begun  # until its first real frame, a layer stays fresh
             return output.reshape(-1)
 
-        heard = network.input(features).relu()
+        heard = network.take_in(features)
         state["heard"] = pushed(state["heard"], heard)
         state["past"] = pushed(state["past"], forward("forward1", heard, age >= self.features.delay_steps))
         backward1, _ = network.backward1(state["heard"].flip(0)[None])

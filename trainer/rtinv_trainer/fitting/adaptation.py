@@ -17,8 +17,9 @@ def inherit(network: Network, phones: tuple[str, ...], base: Model, material: Ma
     """Take all of the base's weights but those that draw its own speaker, or name other phones."""
     fresh = ("contour", "decoder") if phones == base.description.phones else ("contour", "decoder", "phone")
     weights = {name: weight for name, weight in base.weights.items() if not name.startswith(fresh)}
-    translated = weights["input.weight"] @ _translation(material, base)
-    weights |= {"input.weight": translated[:, :-1], "input.bias": weights["input.bias"] + translated[:, -1]}
+    first = network.stem_layers[0]
+    translated = weights[f"{first}.weight"] @ _translation(material, base)
+    weights |= {f"{first}.weight": translated[:, :-1], f"{first}.bias": weights[f"{first}.bias"] + translated[:, -1]}
     network.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()}, strict=False)
     torch.nn.init.zeros_(network.contour.weight)  # so that no random gradient disturbs what was learned
 

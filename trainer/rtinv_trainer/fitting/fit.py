@@ -116,6 +116,7 @@ def _described(corpus: Corpus, plan: Plan, mean_shape: np.ndarray) -> Descriptio
         description,
         network=replace(base.description.network, decoder=(), speech_head=recipe.network.speech_head),
         cepstra=base.description.cepstra,
+        periodicity=base.description.periodicity,
         recipe=record | {"base": base.identity},
         credits=base.description.credits,
     )
