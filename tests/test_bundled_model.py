@@ -1,9 +1,12 @@
 """What the bundled model must do. docs/model-card.md has the full figures."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
-from bench.model_card.accuracy import agreement, measured_speakers
+from bench.model_card.accuracy import agreement, in_babble, mean_r, measured_speakers, repeated
+from bench.model_card.material import Material
 from rtinv.audio.decode import read_audio
 from rtinv.model import BUNDLED_MODEL
 from rtinv_trainer.bundled.voice import Voice
@@ -24,6 +27,13 @@ def test_it_follows_measured_tongues(model, data):
         r, size = np.mean([agreement(takes, lambda samples: live(model, samples)) for takes in speakers], axis=0)
         assert r >= 0.70, language
         assert 0.75 <= size <= 1.3, language
+
+
+def test_it_follows_them_in_babble(model, data):
+    material = Material(model, data)
+    for language, speakers in measured_speakers(data).items():
+        crowded = mean_r(list(map(repeated, speakers)), partial(in_babble, np.random.default_rng(0), material))
+        assert mean_r(speakers, material.live) - crowded <= 0.05, language
 
 
 def test_a_talker_15_db_quieter_is_not_the_user(model, speech, data):

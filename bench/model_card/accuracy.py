@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import soxr
+from numpy.random import Generator
 from scipy.ndimage import binary_closing, uniform_filter1d
 
 from bench.model_card.material import Material, Spoken, millimetres
@@ -62,9 +64,18 @@ def mean_r(speakers: list[list[Measured]], invert: Callable[[np.ndarray], Frames
     return float(np.mean([agreement(takes, invert)[0] for takes in speakers]))
 
 
-def _repeated(takes: list[Measured]) -> list[Measured]:
+def repeated(takes: list[Measured]) -> list[Measured]:
     """Some speakers have one sentence, whose r in one draw of noise is a matter of luck."""
     return takes * math.ceil(_LEAST_S * RATE / sum(len(take.samples) for take in takes))
+
+
+def _at_10_db(rng: Generator, samples: np.ndarray, noises: list[np.ndarray]) -> np.ndarray:
+    noise = sum(excerpt(rng, noise, len(samples)) for noise in noises)
+    return samples + noise * samples.std() / noise.std() / 10**0.5
+
+
+def in_babble(rng: Generator, material: Material, samples: np.ndarray) -> Frames:
+    return material.live(_at_10_db(rng, samples, [pick(rng, takes).samples for takes in material.adults]))
 
 
 def rows(material: Material) -> Iterator[Row]:
@@ -73,13 +84,9 @@ def rows(material: Material) -> Iterator[Row]:
 
     def scores(invert: Callable[[np.ndarray], Frames]) -> dict[str, np.ndarray]:
         return {
-            name: np.array([agreement(_repeated(takes), invert) for takes in speakers])
+            name: np.array([agreement(repeated(takes), invert) for takes in speakers])
             for name, speakers in languages.items()
         }
-
-    def at_10_db(samples: np.ndarray, noises: list[np.ndarray]) -> Frames:
-        noise = sum(excerpt(rng, noise, len(samples)) for noise in noises)
-        return live(samples + noise * samples.std() / noise.std() / 10**0.5)
 
     clean, whole = scores(live), scores(lambda samples: model.invert(samples, rate=RATE))
     for name, figures in clean.items():
@@ -92,8 +99,8 @@ def rows(material: Material) -> Iterator[Row]:
     conditions = {
         "against full context": (whole, live, 0.03),
         "against full context, with no lookahead": (whole, lambda x: model.invert(x, rate=RATE, lookahead_ms=0), 0.07),
-        "in everyday noise at 10 dB SNR": (clean, lambda x: at_10_db(x, [pick(rng, noises)]), 0.05),
-        "in babble at 10 dB SNR": (clean, lambda x: at_10_db(x, [pick(rng, t).samples for t in material.adults]), 0.05),
+        "in everyday noise at 10 dB SNR": (clean, lambda x: live(_at_10_db(rng, x, [pick(rng, noises)])), 0.05),
+        "in babble at 10 dB SNR": (clean, partial(in_babble, rng, material), 0.05),
         "in the studio room": (clean, lambda x: live(in_room(x, studio)), 0.05),
         "at 8 kHz": (clean, lambda x: model.invert(soxr.resample(x, RATE, 8000), rate=8000, lookahead_ms=20), 0.05),
     }

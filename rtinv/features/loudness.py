@@ -16,6 +16,7 @@ FRESH_SLOTS = 3  # how long any loud sound counts
 SUSTAIN_FRAMES = 8  # a vowel lasts this long, and a knock does not
 HEADROOM = 10.0  # no frame is more than 10 dB above the reference
 SILENCE = 1e-12
+FADE, DEEPEST_FADE = 10**-0.01, 10**-1.5  # 10 dB a second, by no more than 15 dB
 ROOM_RISE_DB = 0.02  # a frame
 QUIETEST_ROOM_DB, ABOVE_ROOM_DB, SURELY_SPEECH_DB = -72.0, 12.0, -35.0
 
@@ -24,6 +25,7 @@ LOUDNESS = np.dtype(
         ("recent", np.float32, SUSTAIN_FRAMES),
         ("peaks", np.float32, SLOTS),
         ("remembered", np.float32),
+        ("fading", np.float32),
         ("room_db", np.float32),
     ],
     align=True,
@@ -31,10 +33,10 @@ LOUDNESS = np.dtype(
 
 
 @kernel
-def reference_power(state: Any, frame: int, power: Float) -> Float:
-    """The greatest power sustained just now, or several times in the last MEMORY_S seconds.
+def voice_powers(state: Any, frame: int, power: Float) -> tuple[Float, Float]:
+    """The greatest power sustained just now, or several times in the last MEMORY_S seconds; and one that fades.
 
-    Unlike a running mean, it keeps a held vowel whole.
+    Unlike a running mean, the first keeps a held vowel whole. The second is the present voice's, whoever spoke before.
     """
     state.recent[frame % SUSTAIN_FRAMES] = power
     sustained = state.recent[0]
@@ -44,10 +46,12 @@ def reference_power(state: Any, frame: int, power: Float) -> Float:
     if frame % SLOT_FRAMES == 0:
         state.remembered, state.peaks[slot % SLOTS] = _reached_repeatedly(state.peaks), 0
     state.peaks[slot % SLOTS] = fmax(state.peaks[slot % SLOTS], sustained)
-    reference = fmax(state.remembered, fmax(power / HEADROOM, SILENCE))
+    present = fmax(sustained, fmax(power / HEADROOM, SILENCE))
+    reference = fmax(state.remembered, present)
     for age in range(FRESH_SLOTS):
         reference = fmax(reference, state.peaks[(slot - age) % SLOTS])
-    return reference
+    state.fading = fmin(reference, fmax(present, fmax(FADE * state.fading, DEEPEST_FADE * reference)))
+    return reference, state.fading
 
 
 @kernel

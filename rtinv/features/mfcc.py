@@ -8,7 +8,7 @@ import numpy as np
 from rtinv.audio.dot import dot
 from rtinv.compiled import Float, entry_kernel, fmax, kernel
 from rtinv.errors import RtinvError
-from rtinv.features.loudness import LOUDNESS, reference_power, speech_by_level
+from rtinv.features.loudness import LOUDNESS, speech_by_level, voice_powers
 from rtinv.features.periodicity import PAST, PERIODICITIES, PERIODICITY, periodicities, pitch_period
 from rtinv.features.spectrum import BANDS, BINS, FFT_SIZE, WINDOW, paired_spectra, power_spectrum
 from rtinv.units import HOP, HOP_MS, RATE
@@ -18,7 +18,7 @@ LONGEST_CONTEXT = 11
 LEVEL, LOUD, FIRST_FEATURE = 0, 1, 2  # the columns of a row: dB of full scale, speech by level, then the features
 
 LEAST_POWER = np.float32(1e-10)  # librosa's
-RELATIVE_FLOOR = np.float32(10**-5.9)  # hides what codecs and 8-bit rounding do far below the voice
+RELATIVE_FLOOR = np.float32(10**-5.7)  # hides what codecs and 8-bit rounding do far below the voice
 RUMBLE_BANDS = 1  # left out of the voice's power; with more, a deep voice would pass for a distant one
 _HISTORY = 16  # frames: the longest context with its deltas
 _RING = 1024  # samples: a window and its past
@@ -152,12 +152,12 @@ def _analyse(front: FrontEnd, state: Any) -> None:
         voice_power = np.float32(0)
         for band in range(RUMBLE_BANDS, BANDS):
             voice_power += mel[band]
-        reference = reference_power(state.loudness, state.analysed, voice_power)
-        floor = RELATIVE_FLOOR * reference
+        reference, fading = voice_powers(state.loudness, state.analysed, voice_power)
+        floor = RELATIVE_FLOOR * fading
     if front.periodicity:
         periodicities(pair, mel, period, floor, state.periodicities[slot])
     for band in range(BANDS if front.relative_level else 0):
-        mel[band] = mel[band] / reference + RELATIVE_FLOOR
+        mel[band] = (mel[band] + floor) / reference
     for band in range(BANDS):
         mel[band] = DB * math.log(fmax(mel[band], LEAST_POWER))
     for order in range(front.cepstra):

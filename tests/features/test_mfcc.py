@@ -46,9 +46,11 @@ def test_relative_level_is_as_stored_models_expect():
     harmonics = np.arange(1, 30)[:, None]
     steady = (np.sin(2 * np.pi * 100 * harmonics * np.arange(16_000) / 16_000) / harmonics**2).sum(0)
     mel = librosa_mel(steady)[:, 50]
-    expected = librosa.feature.mfcc(S=10 * np.log10(mel / mel[1:].sum() + 10**-5.9)[:, None], n_mfcc=13)[:, 0]
-    features = features_of(front_end(mel_filters(), relative_level=True), steady)
+    expected = librosa.feature.mfcc(S=10 * np.log10(mel / mel[1:].sum() + 10**-5.7)[:, None], n_mfcc=13)[:, 0]
+    features = features_of(front_end(mel_filters(), relative_level=True), np.pad(steady, (0, 32_000)))
     np.testing.assert_allclose(features[50, :13], expected, atol=0.02)
+    floor_db = features[:, 0] / 40**0.5
+    np.testing.assert_allclose([floor_db[120] - floor_db[220], floor_db[290]], [10, -72], atol=0.02)
 
 
 @pytest.mark.parametrize("start", [96_000, 97_700, 99_900])
@@ -67,6 +69,13 @@ def test_a_louder_voice_is_forgotten_after_half_a_minute(speech):
     after_shout, after_talk = (features_of(front, np.r_[gain * speech[:48_000], talk]) for gain in (30, 1))
     assert np.abs(after_shout - after_talk)[400:3000, 0].mean() > 50
     np.testing.assert_allclose(after_shout[3400:], after_talk[3400:], atol=0.01)
+
+
+def test_a_louder_voice_leaves_the_next_ones_weak_bands_uncovered(speech):
+    front, talk = front_end(mel_filters(), relative_level=True), speech[6000:46_000]
+    after_louder, after_same = (features_of(front, np.r_[gain * talk, talk])[350:] for gain in (2, 1))
+    assert (after_same - after_louder)[:, 0].min() > 30
+    assert np.abs(after_same - after_louder)[:, 1:].mean() < 0.01
 
 
 def test_the_level_is_in_db_of_full_scale(model):

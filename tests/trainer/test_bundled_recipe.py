@@ -10,11 +10,12 @@ import rtinv
 from rtinv import RtinvError
 from rtinv.cli import main
 from rtinv_trainer.bundled.clip import Clip
+from rtinv_trainer.bundled.edits import hoarse
 from rtinv_trainer.bundled.prosody import restyled
 from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, Scenes
 from rtinv_trainer.bundled.speech import find_speakers, label_takes
 from rtinv_trainer.bundled.student import first_shown, still_for
-from rtinv_trainer.conditions import Conditions
+from rtinv_trainer.conditions import Conditions, speech_level
 from rtinv_trainer.postures.targets import PHONES
 from tests.trainer.lab import rtinv_here
 
@@ -58,18 +59,44 @@ def test_scenes_are_seeded_and_whole(folder, frames):
         np.testing.assert_array_equal(scene.samples, again.samples)
 
 
-@pytest.mark.parametrize(("pitch", "slowing"), [(0.85, 1), (1, 1.5), (1.9, 1.2)])
-def test_a_restyled_voice_has_another_pitch_and_pace_and_the_same_formants(pitch, slowing):
+@pytest.fixture
+def vowel():
+    """At 125 Hz, with one formant at 950 Hz."""
     pulses = (np.arange(16_000) % 128 == 0).astype(np.float32)
-    vowel = Clip(lfilter(*iirpeak(950, 6, fs=16_000), pulses).astype(np.float32), Clip.silence(100).labels)
+    return Clip(lfilter(*iirpeak(950, 6, fs=16_000), pulses).astype(np.float32), Clip.silence(100).labels)
+
+
+def formant_hz(clip):
+    hz, power = welch(clip.samples, 16_000)
+    return hz[power.argmax()]
+
+
+@pytest.mark.parametrize(("pitch", "slowing"), [(0.85, 1), (1, 1.5), (1.9, 1.2)])
+def test_a_restyled_voice_has_another_pitch_and_pace_and_the_same_formants(vowel, pitch, slowing):
     vowel.labels["phone"], vowel.labels["posture"][:, 0] = PHONES.index("AA"), np.arange(100)
     changed = restyled(vowel, np.full(100, pitch), slowing)
 
     assert len(changed) == pytest.approx(100 * slowing, abs=5)
     assert changed.labels["posture"][60, 0] == pytest.approx(60 / slowing, abs=1)
     assert np.median(librosa.yin(changed.samples, fmin=70, fmax=400, sr=16_000)) == pytest.approx(125 * pitch, rel=0.02)
-    hz, power = welch(changed.samples, 16_000)
-    assert hz[power.argmax()] == pytest.approx(950, abs=70)
+    assert formant_hz(changed) == pytest.approx(950, abs=70)
+
+
+@pytest.mark.parametrize("breath_share", [0.3, 1])
+def test_a_hoarse_voice_is_less_periodic_with_the_same_power_and_formants(vowel, breath_share):
+    changed = hoarse(np.random.default_rng(0), vowel, breath_share)
+    assert np.corrcoef(changed.samples[256:], changed.samples[:-256])[0, 1] == pytest.approx(1 - breath_share, abs=0.15)
+    assert changed.samples.std() == pytest.approx(vowel.samples.std(), rel=0.1)
+    assert formant_hz(changed) == pytest.approx(950, abs=70)
+
+
+@pytest.mark.parametrize("gain", [1e-3, 1])
+def test_a_crowd_is_well_below_the_speaker_at_any_level(speech, gain):
+    conditions, near = Conditions(voices=[speech[::-1]]), gain * speech
+    crowds = [conditions.in_crowd(np.random.default_rng(seed), near) - near for seed in range(20)]
+    below_db = 20 * np.log10(speech_level(near) / np.std(crowds, axis=1))
+    assert below_db.min() >= 7
+    assert np.median(below_db) == pytest.approx(11, abs=2)
 
 
 def test_a_held_sound_is_asked_to_look_as_it_did_at_first():
@@ -85,7 +112,7 @@ def test_one_command_builds_a_model_like_the_bundled_one(model, data, folder, sp
     places = ["--noise", data / "noise", "--rooms", data / "rooms", "--work", folder / "work", "-o", folder / "m"]
     assert main(["bundle", str(folder), "--steps", "2", *map(str, places)]) == 0
     built = rtinv.load(folder / "m")
-    for field in ("parts", "network", "cepstra", "phones", "anatomy", "landmarks"):
+    for field in ("parts", "network", "cepstra", "periodicity", "phones", "anatomy", "landmarks"):
         assert getattr(built.description, field) == getattr(model.description, field)
     assert np.ptp(built.invert(speech, rate=16000).tongue, axis=0).max() > 0
 

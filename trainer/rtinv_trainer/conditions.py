@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -69,12 +70,12 @@ class Conditions:
         """The speech, no later than it was, in a random room and noise, through a random microphone."""
         if rng.random() < 0.42:
             speech = in_room(speech, self._room(rng))
-        if self.voices and rng.random() < 0.4:  # the hardest noise, so it gets the most practice
-            noise, snr_db = self._babble(rng, len(speech)), 7 + rng.gamma(2, 2.3)
+        sound = speech / speech_level(speech)
+        if self.voices and rng.random() < 0.5:  # the hardest noise, so it gets the most practice
+            sound = self.in_crowd(rng, sound)
         else:
-            noise = self._noise(rng, len(speech))
             snr_db = rng.uniform(5, 25) if rng.random() < 0.35 else rng.uniform(25, 70)
-        sound = speech / speech_level(speech) + 10 ** (-snr_db / 20) * noise
+            sound = sound + 10 ** (-snr_db / 20) * self._noise(rng, len(sound))
         if rng.random() < _BANGS_A_SECOND * len(sound) / RATE:
             start, noise = rng.integers(len(sound)), 10 ** rng.uniform(0.25, 1.5) * bang(rng)
             sound[start : start + len(noise)] += noise[: len(sound) - start]
@@ -85,6 +86,17 @@ class Conditions:
         if rng.random() < 0.04:
             sound = np.clip(sound, *np.percentile(sound, [0.5, 99.5]))
         return (sound * 10 ** rng.uniform(-2.5, -1) / sound.std()).astype(np.float32)
+
+    def in_crowd(self, rng: Generator, speech: np.ndarray) -> np.ndarray:
+        """With babble 7 dB or more below. The crowd is elsewhere, so it may have a colour and echoes of its own."""
+        talkers = rng.choice(len(self.voices), rng.integers(4, 10), p=self._voice_shares)
+        crowd = np.sum([excerpt(rng, self.voices[talker], len(speech)) for talker in talkers], axis=0)
+        if rng.random() < 0.6:
+            crowd = oaconvolve(crowd, random_filter(rng, rng.uniform(0, 2.5), rng.normal(0, 1.5)), "same")
+        if rng.random() < 0.15:
+            crowd = in_room(crowd, self._room(rng))
+        snr_db = 7 + rng.gamma(2, 2.3)
+        return speech + 10 ** (-snr_db / 20) * speech_level(speech) / (crowd.std() + 1e-9) * crowd
 
     def _room(self, rng: Generator) -> np.ndarray:
         if self.rooms and rng.random() < 0.4:
@@ -97,9 +109,10 @@ class Conditions:
         strength = 10 ** rng.uniform(-0.7, 0.65 - 0.8 * seconds)  # in a small room, echoes can outweigh the direct path
         return np.r_[1, np.zeros(_DIRECT_SAMPLES), strength * tail / np.linalg.norm(tail)]
 
-    def _babble(self, rng: Generator, count: int) -> np.ndarray:
-        talkers = [excerpt(rng, pick(rng, self.voices), count) for _ in range(rng.integers(4, 10))]
-        return np.sum(talkers, axis=0) / len(talkers) ** 0.5
+    @cached_property
+    def _voice_shares(self) -> np.ndarray:
+        lengths = np.array([len(voice) for voice in self.voices])
+        return lengths / lengths.sum()
 
     def _noise(self, rng: Generator, count: int) -> np.ndarray:
         if self.noises and rng.random() < 0.35:

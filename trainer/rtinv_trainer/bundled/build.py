@@ -32,8 +32,8 @@ from rtinv_trainer.training import Training, chosen_device
 
 _HELD_OUT_NOISE_EVERY = 3
 _REPORT_STEPS = 500
-_LARGEST_BATCH_FRAMES = 65_536  # its stock of scenes takes up to 6 GB
-_STEADYING_STEPS_SHARE, _STEADYING_RATE = 0.1, 5e-4
+_LARGEST_BATCH_FRAMES = 65_536  # its stock of scenes takes up to 9 GB
+_STEADYING_STEPS_SHARE, _STEADYING_RATE = 0.4, 8e-4
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -45,7 +45,7 @@ class Recipe(msgspec.Struct, frozen=True):
     seed: int = 0
     cepstra: int = 30  # 13 blur the second and third formants, which tell rounding
     # The backward layers run once for each frame of the window, yet see only three frames live: they are narrow.
-    network: Shape = Shape(128, 192, 64, (192,), (len(articulation.PARAMETERS),), speech_head=True)
+    network: Shape = Shape(192, 224, 64, (256,), (len(articulation.PARAMETERS),), speech_head=True, stem=(256,))
 
     def __post_init__(self) -> None:
         if self.batch_frames > _LARGEST_BATCH_FRAMES:
@@ -111,17 +111,23 @@ def train_student(
         scores = (f"{name} {trained[name]:.3f} ({loss:.3f})" for name, loss in examination.score(network).items())
         report(f"Step {training.step} of {recipe.steps}; losses (held out): {', '.join(scores)}")
     del lessons  # and with them the processes that make their scenes
-    _steady(network, front, Scenes(pupils, conditions, taking_turns=False), work, recipe, report)
+    _steady(network, front, pupils, conditions, work, recipe, report)
     return with_shapes(Model(description, network.tensors() | hearing | fixed_tensors()), pupils)
 
 
 def _steady(
-    network: Network, front: FrontEnd, scenes: Scenes, work: Path, recipe: Recipe, report: Callable[[str], None]
+    network: Network,
+    front: FrontEnd,
+    speakers: list[Speaker],
+    conditions: Conditions,
+    work: Path,
+    recipe: Recipe,
+    report: Callable[[str], None],
 ) -> None:
     teacher, steps = deepcopy(network).requires_grad_(False), math.ceil(_STEADYING_STEPS_SHARE * recipe.steps)
     training = Training(network, muon_with_adam(network, _STEADYING_RATE, 0), work / f"steadying-{recipe.steps}.pt")
     rng = np.random.default_rng([recipe.seed, training.step, 1])
-    steadying = Steadying(network, teacher, front, scenes, recipe.diet, rng)
+    steadying = Steadying(network, teacher, front, speakers, conditions, recipe.diet, rng)
     for trained in training.run(steadying.next_losses, steps, _REPORT_STEPS):
         report(f"Steadying, step {training.step} of {steps}; loss {sum(trained.values()):.3f}")
 
@@ -133,6 +139,7 @@ def describe(recipe: Recipe) -> Description:
         recipe.network,
         cepstra=recipe.cepstra,
         relative_level=True,
+        periodicity=True,
         walls=True,
         phones=PHONES,
         anatomy={name: points.tolist() for name, points in articulation.ANATOMY.items()},

@@ -61,6 +61,14 @@ def _looped(rng: Generator, heard: np.ndarray, length: int, count: int) -> np.nd
     return loop[(8 * position).astype(int) % len(loop)] * np.exp(rng.uniform(0, 0.15) * wander(rng, count, 2))
 
 
+def hoarse(rng: Generator, clip: Clip, breath_share: float) -> Clip:
+    """Turn this share of the power into breath with the same formants. All of it makes a whisper."""
+    sizes = np.abs(stft(clip.samples, nperseg=HOP)[2])
+    breath = istft(sizes * np.exp(2j * np.pi * rng.random(sizes.shape, np.float32)), nperseg=HOP)[1]
+    breath *= clip.samples.std() / (breath.std() + 1e-9)
+    return Clip(((1 - breath_share) ** 0.5 * clip.samples + breath_share**0.5 * breath).astype("f4"), clip.labels)
+
+
 def with_sharper_thetas(rng: Generator, clip: Clip) -> Clip:
     """Give [θ] some of the hiss that a tongue behind the teeth makes, yet far less than [s] has."""
     theta = gaussian_filter1d(np.repeat(clip.labels["phone"] == PHONES.index("TH"), HOP).astype(np.float32), 40)

@@ -37,6 +37,8 @@ class _User:
         # Readers are calm and quick. Learners are not, and a high voice has few harmonics to show its formants.
         self._restyled = not speaker.child and rng.random() < 0.4
         self._log_pitch, self._slowing = rng.uniform(-0.15, 0.7), rng.uniform(0.9, 1.6)
+        # Or the network would take only a clear, periodic voice for the user's.
+        self._breath_share = rng.random() ** 2 if rng.random() < 0.1 else 0.0
         self.drilling = drilling or self._voice is not None or rng.random() < 0.12
 
     def utterance(self, rng: Generator) -> Clip:
@@ -59,8 +61,10 @@ class _User:
             say = _word if child or rng.random() < 0.7 else _held_sound
         clip = say(rng, take)
         if self._restyled and len(clip) > _SHORTEST_HELD_FRAMES:
-            melody = rng.uniform(0, 0.2) * wander(rng, len(clip.samples), 3)[::HOP]
+            melody = rng.uniform(0, 0.33) * wander(rng, len(clip.samples), 5)[::HOP]  # up to a tone language's
             clip = restyled(clip, np.exp(self._log_pitch + melody), self._slowing)
+        if self._breath_share and len(clip):
+            clip = edits.hoarse(rng, clip, self._breath_share)
         return clip.sped_up(self._speed)
 
 

@@ -32,6 +32,7 @@ class Features(nn.Module):
             "recent": (loudness.SUSTAIN_FRAMES,),
             "peaks": (loudness.SLOTS,),
             "remembered": (),
+            "fading": (),
             "frame_in_slot": (),
             "room_db": (),
             "cepstra": (3, description.cepstra),
@@ -56,8 +57,8 @@ class Features(nn.Module):
         bins = self.fourier @ window
         mel, floor = self._in_bands(bins, bins), torch.tensor(float(mfcc.LEAST_POWER))
         if self._description.relative_level:
-            reference = _reference_power(mel[mfcc.RUMBLE_BANDS :].sum(), state, analysing)
-            floor = float(mfcc.RELATIVE_FLOOR) * reference
+            reference, fading = _voice_powers(mel[mfcc.RUMBLE_BANDS :].sum(), state, analysing)
+            floor = float(mfcc.RELATIVE_FLOOR) * fading
         periodicities = self._periodicities(sound, bins, mel, floor) if self._description.periodicity else []
         if self._description.relative_level:
             mel = (mel + floor) / reference
@@ -107,7 +108,7 @@ def _pitch_period(sound: Tensor) -> Tensor:
     return LONGEST_PERIOD - (correlations + float(periodicity.PERIOD_COST) * torch.arange(starts)).argmax()
 
 
-def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
+def _voice_powers(power: Tensor, state: State, analysing: Tensor) -> tuple[Tensor, Tensor]:
     state["recent"] = pushed(state["recent"], power * analysing)
     sustained, peaks, frame = state["recent"].min(), state["peaks"], state["frame_in_slot"]
     state["remembered"] = torch.where(frame == 0, peaks.topk(loudness.REPEATS).values[-1], state["remembered"])
@@ -115,7 +116,11 @@ def _reference_power(power: Tensor, state: State, analysing: Tensor) -> Tensor:
     state["peaks"] = torch.where(frame == 0, pushed(peaks, sustained), raised)
     state["frame_in_slot"] = torch.where(frame == loudness.SLOT_FRAMES - 1, 0.0, frame + analysing)
     loudest = torch.maximum(state["peaks"][-loudness.FRESH_SLOTS :].max(), state["remembered"])
-    return torch.maximum(loudest, power / loudness.HEADROOM).clamp(min=loudness.SILENCE)
+    present = torch.maximum(sustained, power / loudness.HEADROOM).clamp(min=loudness.SILENCE)
+    reference, faded = torch.maximum(loudest, present), torch.maximum(present, loudness.FADE * state["fading"])
+    fading = faded.clamp(loudness.DEEPEST_FADE * reference, reference)
+    state["fading"] = fading * analysing
+    return reference, fading
 
 
 def _speech_by_level(level_db: Tensor, state: State, analysing: Tensor) -> Tensor:
