@@ -11,13 +11,13 @@ from numba.extending import intrinsic
 from rtinv.compiled import Int, kernel
 from rtinv.vectors import F32, I64, Vectors, data_of
 
-_LANES = 8
+LANES = 8
 
 
 @kernel
 def dot(a: np.ndarray, b: np.ndarray, count: Int) -> float:
     """Of the first `count` values of two contiguous float32 arrays."""
-    whole = count & -_LANES
+    whole = count & -LANES
     total: Any = _dot_of_vectors(a, b, whole)  # type: ignore[call-arg]
     for i in range(count - whole):
         total += a[whole:][i] * b[whole:][i]
@@ -28,9 +28,9 @@ def dot(a: np.ndarray, b: np.ndarray, count: Int) -> float:
 def _dot_of_vectors(_: Any, a: Any, b: Any, count: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         arrays = [data_of(context, builder, signature.args[i], arguments[i], F32) for i in (0, 1)]
-        vectors = Vectors(builder, _LANES)
+        vectors = Vectors(builder, LANES)
         sums = cgutils.alloca_once_value(builder, vectors.type(None))
-        with cgutils.for_range_slice(builder, I64(0), arguments[2], I64(_LANES), intp=I64) as (i, _):
+        with cgutils.for_range_slice(builder, I64(0), arguments[2], I64(LANES), intp=I64) as (i, _):
             products = builder.fmul(*(vectors.load(floats, i) for floats in arrays))
             builder.store(builder.fadd(builder.load(sums), products), sums)
         return vectors.across(builder.fadd, builder.load(sums))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtinv.audio.dot import dot
+from rtinv.audio.dot import LANES, dot
 from rtinv.compiled import Float, entry_kernel, fmax, kernel
 from rtinv.errors import RtinvError
 from rtinv.features.loudness import LOUDNESS, speech_by_level, voice_powers
@@ -84,8 +84,10 @@ def front_end(
         raise RtinvError(f"the context must be 1 to {LONGEST_CONTEXT} frames, not {context}")
     if mel_filters.shape != (BANDS, BINS) or (mel_filters < 0).any() or np.min(sd) <= 0:
         raise RtinvError(f"features need {BANDS} non-negative mel filters of {BINS} bins, and SDs above zero")
-    used = [np.trim_zeros(band) for band in mel_filters]
-    bands = np.column_stack([(mel_filters > 0).argmax(1), [len(band) for band in used]]).astype(np.uint16)
+    # With zeros up to whole vectors, since the odd bins would cost more than all the rest.
+    sizes = np.minimum([math.ceil(len(np.trim_zeros(band)) / LANES) * LANES for band in mel_filters], BINS)
+    bands = np.column_stack([np.minimum((mel_filters > 0).argmax(1), BINS - sizes), sizes]).astype(np.uint16)
+    used = [band[first : first + size] for band, (first, size) in zip(mel_filters, bands, strict=True)]
     standard = np.empty((2, feature_count(cepstra, periodicity)), np.float32)
     standard[0], standard[1] = mean, 1 / sd
     filters = np.concatenate(used, dtype=np.float32)

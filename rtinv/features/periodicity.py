@@ -26,6 +26,7 @@ _REWARDS = PERIOD_COST * np.arange(_CANDIDATES, dtype=np.float32)
 PERIODICITY = np.dtype(
     [
         ("emphasised", np.float32, LONGEST_PERIOD + _BLOCK),
+        ("partial", np.float32, LONGEST_PERIOD + _BLOCK),
         ("products", np.float32, (_BLOCKS, _CANDIDATES)),
         ("energies", np.float32, (_BLOCKS, _CANDIDATES)),
         ("own_energies", np.float32, _BLOCKS),
@@ -45,7 +46,7 @@ def pitch_period(state: Any, frame: int, samples: np.ndarray) -> int:
         row, sound, source = (frame * _NEW_BLOCKS + block) % _BLOCKS, state.emphasised, samples[block * _BLOCK :]
         for i in range(LONGEST_PERIOD + _BLOCK):
             sound[i] = source[i + 1] - EMPHASIS * source[i]
-        state.own_energies[row] = _correlate(sound, state.products[row], state.energies[row])
+        state.own_energies[row] = _correlate(sound, state.partial, state.products[row], state.energies[row])
 
     scores, own_energy = state.scores, LEAST_ENERGY
     for row in range(_BLOCKS):
@@ -63,11 +64,16 @@ def pitch_period(state: Any, frame: int, samples: np.ndarray) -> int:
 
 
 @kernel
-def _correlate(sound: np.ndarray, products: np.ndarray, energies: np.ndarray) -> Float:
+def _correlate(sound: np.ndarray, partial: np.ndarray, products: np.ndarray, energies: np.ndarray) -> Float:
     """For each candidate, the product of the sound's last block with an earlier one, and that one's energy.
 
-    Returns the last block's own energy.
+    Returns the last block's own energy. `partial` is scratch, as long as the sound.
     """
+    for start in range(len(sound) - STRIDE * (_UNROLLED - 1)):  # neighbouring candidates share these sums
+        energy = np.float32(0)
+        for i in range(_UNROLLED):
+            energy += sound[start + STRIDE * i] * sound[start + STRIDE * i]
+        partial[start] = energy
     own_energy = np.float32(0)
     for candidate in range(_CANDIDATES):
         products[candidate] = energies[candidate] = 0
@@ -75,13 +81,11 @@ def _correlate(sound: np.ndarray, products: np.ndarray, energies: np.ndarray) ->
         past, now = sound[first:], sound[LONGEST_PERIOD + first :]
         factors = now[0], now[2], now[4], now[6], now[8], now[10], now[12], now[14]  # in registers
         for candidate in range(_CANDIDATES):  # the loop that vectorises
-            product, energy = products[candidate], energies[candidate]
+            product = products[candidate]
             for i in range(_UNROLLED):
-                sample = past[candidate + STRIDE * i]
-                product, energy = product + factors[i] * sample, energy + sample * sample
-            products[candidate], energies[candidate] = product, energy
-        for factor in factors:
-            own_energy += factor * factor
+                product += factors[i] * past[candidate + STRIDE * i]
+            products[candidate], energies[candidate] = product, energies[candidate] + partial[first:][candidate]
+        own_energy += partial[LONGEST_PERIOD + first]
     return own_energy
 
 
