@@ -138,7 +138,7 @@ def test_adapting_keeps_what_was_learned_and_takes_the_corpus_own_parts(corpus, 
 def test_an_adapted_network_starts_by_hearing_what_its_base_does(corpus, model):
     untrained, network, _ = prepared(corpus, Plan(load_recipe("adapt", {"context": 3}), base=model))
     heard = [
-        each.input(torch.tensor(features_of(owner.engine.front, sound()))).detach().numpy().ravel()
+        each.take_in(torch.tensor(features_of(owner.engine.front, sound()))).detach().numpy().ravel()
         for each, owner in ((network, untrained), (Network.of(model), model))
     ]
     assert np.corrcoef(heard)[0, 1] > 0.85
@@ -175,7 +175,8 @@ def test_each_part_of_a_network_learns_at_its_own_pace(corpus, model, tmp_path):
     recipe = load_recipe("adapt", {"method": {"steps": 3, "batch": 2, "pace": {"first_lstm": 0}}})
     adapted = trained(corpus, tmp_path / "m", recipe, base=model)
     kept = {name for name, weight in adapted.weights.items() if np.array_equal(weight, model.weights.get(name))}
-    assert kept == {f"{way}1.weight_{kind}_l0" for way in ("forward", "backward") for kind in ("ih", "hh")}
+    first_lstm = {f"{way}1.weight_{kind}_l0" for way in ("forward", "backward") for kind in ("ih", "hh")}
+    assert kept == {"input.weight", *first_lstm}
 
 
 def interrupt_from(step):

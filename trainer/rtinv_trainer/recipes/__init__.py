@@ -32,8 +32,8 @@ class Published(Struct, frozen=True, forbid_unknown_fields=True, tag="published"
 class Pace(Struct, frozen=True, forbid_unknown_fields=True):
     """Multiples of the learning rate."""
 
-    first_lstm: _Weight = 1.0
-    outer: _Weight = 1.0  # the input layer, the heads and all biases
+    first_lstm: _Weight = 1.0  # and any dense layers between the outermost and it
+    outer: _Weight = 1.0  # the first dense layer, the heads and all biases
 
 
 class Streaming(Struct, frozen=True, forbid_unknown_fields=True, tag="streaming", tag_field="kind"):
