@@ -19,7 +19,7 @@ from rtinv_trainer.bundled.clip import Clip
 from rtinv_trainer.bundled.playlist import Diet, Playlist
 from rtinv_trainer.bundled.scenes import FIRST_WORD_FRAMES, LONG_SCENE_FRAMES, SHORT_SCENE_FRAMES, Scenes
 from rtinv_trainer.bundled.speech import Speaker
-from rtinv_trainer.bundled.student import POSTURE_WEIGHTS, first_shown, scene_features, still_for
+from rtinv_trainer.bundled.student import first_shown, mean_square, scene_features, still_for
 from rtinv_trainer.bundled.tapes import Heard, Tapes
 from rtinv_trainer.conditions import Conditions, speech_level
 from rtinv_trainer.network import Network
@@ -63,7 +63,7 @@ class Steadying:
         )
         return {
             "posture": 4.2 * (sure * _distance(error)).mean(),
-            "jitter": 18 * (sure[:, 1:] * _mean_square(error.diff(dim=1))).mean(),
+            "jitter": 18 * (sure[:, 1:] * mean_square(error.diff(dim=1))).mean(),
             "drift": 8 * (~settled[..., 0].isnan() * _distance(shown.code - settled.nan_to_num())).mean(),
             "speech": functional.binary_cross_entropy_with_logits(
                 shown.speech, taught.speech.sigmoid() * user, counted
@@ -72,12 +72,8 @@ class Steadying:
         }
 
 
-def _mean_square(error: Tensor) -> Tensor:
-    return (error.square() * POSTURE_WEIGHTS.to(error.device)).mean(-1)
-
-
 def _distance(error: Tensor) -> Tensor:
-    return (_mean_square(error) + _NEAR**2).sqrt() - _NEAR
+    return (mean_square(error) + _NEAR**2).sqrt() - _NEAR
 
 
 def _heard_twice(front: FrontEnd, scenes: Scenes, conditions: Conditions, rng: Generator, frames: int) -> Heard:

@@ -19,7 +19,7 @@ from rtinv_trainer.network import Chunking, Network, Outputs
 from rtinv_trainer.training import Losses
 
 POSTURE_UNIT_MM = 5.0  # the network's code is the posture in these
-POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 2, 0.4, 0.6])
+_POSTURE_WEIGHTS = torch.tensor([1, 1, 1, 1, 1, 1, 0.6, 0.5, 2, 0.4, 0.6])
 # The first moments of a voice are the hardest, and often all that a learner says.
 _TAPE_SHARES = {FIRST_WORD_FRAMES: 0.18, SHORT_SCENE_FRAMES: 0.5, LONG_SCENE_FRAMES: 0.32}
 _FOLLOWING_SHARE = 0.15  # of the scenes have no fresh start, so that nothing depends on having had one
@@ -65,19 +65,20 @@ def first_shown(shown: Tensor, frames: Tensor, labels: dict[str, Tensor]) -> Ten
     return torch.where(settled[..., None], moments.mean(-1), torch.nan)
 
 
+def mean_square(error: Tensor) -> Tensor:
+    """Over the last axis, the posture's parameters, each by its weight."""
+    return (error.square() * _POSTURE_WEIGHTS.to(error.device)).mean(-1)
+
+
 def losses(outputs: Outputs, labels: dict[str, Tensor], settled: Tensor, phone_weights: Tensor) -> Losses:
     assert outputs.speech is not None and outputs.phone is not None  # the recipe has both heads
     speech, held, error = labels["speech"], labels["held"], outputs.code - labels["posture"] / POSTURE_UNIT_MM
-    posture_weights, missed = POSTURE_WEIGHTS.to(error.device), speech.new_full((), _MISSED_SPEECH_WEIGHT)
-
-    def mean(squares: Tensor, frame_weights: Tensor) -> Tensor:
-        return (squares * posture_weights * frame_weights[..., None]).mean()
-
+    missed = speech.new_full((), _MISSED_SPEECH_WEIGHT)
     has_settled, still = ~settled[..., 0].isnan(), held[:, 1:] * held[:, :-1]
     return {
-        "posture": 3.5 * mean(error.square(), 0.4 + 0.6 * speech - 0.8 * has_settled),
-        "jitter": mean(error.diff(dim=1).square(), 9 + 150 * still),
-        "drift": 20 * mean((outputs.code - settled.nan_to_num()).square(), has_settled),
+        "posture": 3.5 * ((0.4 + 0.6 * speech - 0.8 * has_settled) * mean_square(error)).mean(),
+        "jitter": ((9 + 150 * still) * mean_square(error.diff(dim=1))).mean(),
+        "drift": 20 * (has_settled * mean_square(outputs.code - settled.nan_to_num())).mean(),
         "speech": functional.binary_cross_entropy_with_logits(outputs.speech, speech, pos_weight=missed),
         "phone": 0.2 * functional.cross_entropy(outputs.phone.flatten(0, 1), labels["phone"].flatten(), phone_weights),
     }
